@@ -1,0 +1,19 @@
+# What every target of the project is compiled with.
+function(tallfit_set_flags target)
+  set(host -Wall -Wextra -Wpedantic -Wshadow)
+  # A kernel that spills registers or uses local memory has lost its speed.
+  set(device --expt-relaxed-constexpr -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+  if(TALLFIT_WARNINGS_AS_ERRORS)
+    list(APPEND host -Werror)
+    list(APPEND device -Werror=all-warnings)
+  endif()
+  if(TALLFIT_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    list(APPEND host ${sanitizers} -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE ${sanitizers})
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host}>"
+                                           "$<$<COMPILE_LANGUAGE:CUDA>:${device}>")
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
+endfunction()

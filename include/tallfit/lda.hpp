@@ -1,0 +1,119 @@
+// Linear Discriminant Analysis: Fisher's directions, and the Gaussian classifier with the shared
+// covariance Σ = S_w / N.
+//
+// Every call reads its views where they lie, has finished with them when it returns, and throws
+// InvalidInput, NumericalError or DeviceError.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tallfit/buffer.hpp"
+#include "tallfit/context.hpp"
+#include "tallfit/matrix.hpp"
+#include "tallfit/view.hpp"
+
+namespace tallfit {
+
+/// The point about which S_b is taken. It shapes the directions, but not the classifier.
+enum class BetweenCentre {
+  prior_weighted,  ///< Σ πₖmₖ: by default, the mean of all rows.
+  class_average,   ///< (1/K) Σ mₖ.
+};
+
+/// Which scatter matrices the model keeps.
+enum class KeepScatter {
+  none,
+  pooled,     ///< S_w and S_b.
+  per_class,  ///< Each Sₖ as well: K × n × n values.
+};
+
+struct LdaOptions {
+  /// One for each class, in the order of the sorted labels: positive, and summing to 1.
+  /// Empty means each class's share of the weight.
+  std::vector<double> priors = {};
+  std::optional<Index> components = {};  ///< Directions to keep; at most min(K − 1, n).
+  BetweenCentre between_centre = BetweenCentre::prior_weighted;
+  KeepScatter keep_scatter = KeepScatter::none;
+  MatrixView weights = {};  ///< m values ≥ 0. A row of weight w counts as w rows.
+};
+
+/// The textbook solution for two classes.
+struct TwoClassDiscriminant {
+  std::vector<double> direction;  ///< w = S_w⁻¹(m₁ − m₂).
+  double ratio = 0;               ///< (wᵀm₁ − wᵀm₂)² / (s₁² + s₂²), with sₖ² = wᵀSₖw.
+
+  friend bool operator==(const TwoClassDiscriminant&, const TwoClassDiscriminant&) = default;
+};
+
+struct LdaModel {
+  std::vector<std::int64_t> classes;  ///< The K labels, in increasing order.
+  std::vector<double> class_weights;  ///< Nₖ.
+  std::vector<double> priors;
+  Matrix means;                ///< K × n.
+  std::vector<double> centre;  ///< m̄ = Σ πₖmₖ.
+
+  /// n × r: the directions W, best first, with WᵀΣW = I and each one's largest entry positive.
+  /// Directions along which the class means do not differ are left out.
+  Matrix scalings;
+  std::vector<double> fisher_ratios;  ///< J(w) = wᵀS_b w / wᵀS_w w of each direction.
+  std::vector<double> explained_variance_ratio;
+
+  /// The score of class k is coefₖ · (x − m̄) + biasₖ. Centring keeps it accurate at any offset.
+  Matrix coef;
+  std::vector<double> bias;
+
+  std::optional<TwoClassDiscriminant> two_class;  ///< Set when K = 2.
+
+  /// As LdaOptions::keep_scatter asks, and otherwise empty.
+  Matrix within_scatter;
+  Matrix between_scatter;
+  std::vector<Matrix> class_scatters;
+
+  Index rows = 0;        ///< Those of positive weight.
+  Index rank = 0;        ///< Of S_w.
+  double condition = 0;  ///< Estimated, of S_w scaled to a unit diagonal.
+  Device device;         ///< Where the fit ran.
+
+  /// Optional, and the caller's to set. They are saved with the model.
+  std::vector<std::string> feature_names;
+  std::vector<std::string> class_names;
+  std::map<std::string, std::string> notes;
+
+  friend bool operator==(const LdaModel&, const LdaModel&) = default;
+};
+
+/// Fits the m × n features `x` to m labels, which may be any int32 or int64 values.
+/// A singular or badly conditioned S_w is a NumericalError.
+LdaModel fit_lda(Context& context, MatrixView x, MatrixView labels, const LdaOptions& options = {});
+
+/// J(w) = wᵀS_b w / wᵀS_w w for any direction. The model must have kept its scatter.
+double fisher_ratio(const LdaModel& model, std::span<const double> direction);
+/// (wᵀm₁ − wᵀm₂)² / (s₁² + s₂²) for any direction. The same, and the model has two classes.
+double two_class_ratio(const LdaModel& model, std::span<const double> direction);
+
+// Each result over rows comes in two forms. One returns an array in the same memory as `x`, of
+// float64 if `x` is and otherwise of float32. The other fills the caller's float32 or float64
+// array, and returns where it ran. Classes are int64 in both.
+
+/// m × r: (x − m̄) W.
+Array transform(Context& context, const LdaModel& model, MatrixView x);
+Device transform(Context& context, const LdaModel& model, MatrixView x, OutputView out);
+
+/// m × K: the log of each class's probability, up to a constant for each row.
+Array decision_scores(Context& context, const LdaModel& model, MatrixView x);
+Device decision_scores(Context& context, const LdaModel& model, MatrixView x, OutputView out);
+
+/// m × K: each class's probability.
+Array predict_proba(Context& context, const LdaModel& model, MatrixView x);
+Device predict_proba(Context& context, const LdaModel& model, MatrixView x, OutputView out);
+
+/// m × 1: the label of the most probable class; of the first, in a tie.
+Array predict(Context& context, const LdaModel& model, MatrixView x);
+Device predict(Context& context, const LdaModel& model, MatrixView x, OutputView out);
+
+}  // namespace tallfit

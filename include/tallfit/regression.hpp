@@ -1,0 +1,70 @@
+// Linear regression: h(x) = θ₀ + θ₁x₁ + … + θₙxₙ.
+//
+// Every call reads its views where they lie, has finished with them when it returns, and throws
+// InvalidInput, NumericalError or DeviceError.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tallfit/buffer.hpp"
+#include "tallfit/context.hpp"
+#include "tallfit/matrix.hpp"
+#include "tallfit/view.hpp"
+
+namespace tallfit {
+
+struct RegressionOptions {
+  bool intercept = true;
+  double ridge = 0;         ///< λ in ‖Xθ − y‖² + λ‖θ₁..ₙ‖², in the features' own units.
+  MatrixView weights = {};  ///< m values ≥ 0. A row of weight w counts as w rows.
+};
+
+/// How well a model fits some rows, for each target.
+struct RegressionScore {
+  std::vector<double> cost;  ///< J(θ) = ‖Xθ − y‖² / 2m, without the ridge term.
+  std::vector<double> r2;    ///< About the mean of y, or about 0 for a model with no intercept.
+
+  friend bool operator==(const RegressionScore&, const RegressionScore&) = default;
+};
+
+enum class Solver { normal };
+
+struct RegressionModel {
+  Matrix coef;                    ///< t × n: θ₁..ₙ of each target.
+  std::vector<double> intercept;  ///< θ₀ of each target; zeros without an intercept.
+  bool has_intercept = true;
+  double ridge = 0;
+
+  RegressionScore training;
+  Index rows = 0;  ///< Those of positive weight.
+  Solver solver = Solver::normal;
+  std::optional<Index> rank;        ///< Of X. Unknown if only the ridge made the fit solvable.
+  std::optional<double> condition;  ///< Estimated, of the system scaled to a unit diagonal.
+  Device device;                    ///< Where the fit ran.
+
+  /// Optional, and the caller's to set. They are saved with the model.
+  std::vector<std::string> feature_names;
+  std::vector<std::string> target_names;
+  std::map<std::string, std::string> notes;
+
+  friend bool operator==(const RegressionModel&, const RegressionModel&) = default;
+};
+
+/// Solves the normal equation for the m × n features `x` and the m × t targets `y`.
+/// A singular or badly conditioned system is a NumericalError.
+RegressionModel fit_regression(Context& context, MatrixView x, MatrixView y,
+                               const RegressionOptions& options = {});
+
+/// m × t predictions, in the same memory as `x`: float64 if `x` is, and otherwise float32.
+Array predict(Context& context, const RegressionModel& model, MatrixView x);
+/// The same into the caller's float32 or float64 array. Returns where it ran.
+Device predict(Context& context, const RegressionModel& model, MatrixView x, OutputView out);
+
+/// The cost and R² of `model` on any rows, from their residuals.
+RegressionScore score(Context& context, const RegressionModel& model, MatrixView x, MatrixView y,
+                      MatrixView weights = {});
+
+}  // namespace tallfit

@@ -1,0 +1,13 @@
+// All of tallfit.
+#pragma once
+
+#include "tallfit/buffer.hpp"
+#include "tallfit/context.hpp"
+#include "tallfit/device.hpp"
+#include "tallfit/error.hpp"
+#include "tallfit/lda.hpp"
+#include "tallfit/matrix.hpp"
+#include "tallfit/model_file.hpp"
+#include "tallfit/moments.hpp"
+#include "tallfit/regression.hpp"
+#include "tallfit/view.hpp"

@@ -1,0 +1,18 @@
+// Integer rounding for tiles and grids.
+#pragma once
+
+#include <type_traits>
+
+namespace tallfit {
+
+template <class T>
+constexpr T ceil_div(T value, std::type_identity_t<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+constexpr T round_up(T value, std::type_identity_t<T> multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+}  // namespace tallfit

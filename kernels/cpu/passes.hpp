@@ -1,0 +1,37 @@
+// The passes over the rows on the CPU. Results depend on `threads`, but not on scheduling.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "kernels/common/affine_map.hpp"
+#include "kernels/common/census.hpp"
+#include "kernels/common/rows.hpp"
+#include "kernels/common/shifted_sums.hpp"
+
+namespace tallfit::cpu {
+
+Census take_census(const Rows& rows, int threads);
+
+/// pilots[k][j] = the median of column j in class k's sample.
+void sample_pilots(const MatrixView& values, std::span<const ClassSample> samples,
+                   const OutputView& pilots);
+
+/// Adds the rows, or only those listed in increasing order in `subset`, to pooled sums.
+void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
+                 const ShiftedSums& totals, int threads);
+
+/// Adds each row to the sums of its own class, products included.
+void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads);
+
+/// Returns whether every score was finite and fits the type of `out`.
+bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out, int threads);
+
+/// The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
+std::optional<Cell> find_non_finite(const Rows& rows);
+
+/// The instruction set that run-time dispatch chooses.
+std::string instruction_set();
+
+}  // namespace tallfit::cpu

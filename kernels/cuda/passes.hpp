@@ -1,0 +1,31 @@
+// The launchers of the passes over the rows. Every view and pointer is of device memory, and all
+// work is ordered on the queue's stream. None waits, unless it says so.
+#pragma once
+
+#include <optional>
+
+#include "kernels/common/affine_map.hpp"
+#include "kernels/common/census.hpp"
+#include "kernels/common/rows.hpp"
+#include "kernels/common/shifted_sums.hpp"
+#include "src/cuda/queue.hpp"
+
+namespace tallfit::gpu {
+
+/// Waits. `first_row` is the number of the first of `rows` in the whole data set.
+Census take_census(const Queue& queue, const Rows& rows, Index first_row);
+
+/// pilots[k][j] = the median of column j in class k's sample.
+void sample_pilots(const Queue& queue, const MatrixView& values, const ClassSample* samples,
+                   const OutputView& pilots);
+
+void add_moments(const Queue& queue, const Rows& rows, const ShiftedSums& totals);
+
+/// Sets `*out_of_range` to 1 if a score is not finite or does not fit the type of `out`.
+void apply_affine(const Queue& queue, const Rows& rows, const AffineMap& map, const OutputView& out,
+                  int* out_of_range);
+
+/// Waits. The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
+std::optional<Cell> find_non_finite(const Queue& queue, const Rows& rows);
+
+}  // namespace tallfit::gpu

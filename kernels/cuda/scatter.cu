@@ -1,0 +1,276 @@
+// The scatter kernel: the upper triangle of ZᵀWZ, from one read of the rows.
+//
+//   Z = [ [X Y] − the pilot of each row's class | an indicator column for each class ]
+//
+// The indicators' rows of the product are the class sums, and their diagonal the class weights.
+//
+// Z's columns are cut into strips, and a *job* is a pair of strips. Up to 160 columns there is one
+// strip, one job, and a block for each multiprocessor. A block takes one job over a slice of the
+// rows; blocks of the same slice are neighbours, so that they share its rows in L2. A warp holds a
+// 32 × 32 tile of the job in registers, and spare warps split the rows of the costliest tiles.
+//
+// A block advances by steps of up to 256 rows, with one barrier a step:
+//
+//   global ── cp.async ──▶ stage ── widen, shift ──▶ panel ── mma or fma ──▶ registers
+//              step s + 4            step s + 1               step s
+//
+// A row costs its own bytes and about d(d + 1) flops, all in float64. On an H100, memory is the
+// limit up to about 70 float32 columns. Blocks write their sums apart and a second kernel adds them
+// in a fixed order, so a run repeats bit for bit.
+#include "kernels/cuda/scatter.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/common/arithmetic.hpp"
+#include "kernels/cuda/grid.cuh"
+#include "kernels/cuda/scatter_panel.cuh"
+#include "kernels/cuda/scatter_plan.hpp"
+#include "kernels/cuda/warp_product.cuh"
+#include "src/cuda/check.hpp"
+
+namespace tallfit::gpu {
+namespace {
+
+using Tuning = ScatterTuning;
+
+/// Slices start at multiples of this row, so that they start on a sector in either layout.
+constexpr int kSliceGranule = 32;
+/// A block with fewer rows would spend more on writing its sums than on reading them.
+constexpr Index kMinSliceRows = 256;
+/// Rounding grows with the length of a running sum, so no warp's is longer.
+constexpr Index kMaxRunRows = Index{1} << 15;
+/// Jobs differ in cost. Several waves of blocks let the hardware even them out.
+constexpr int kWaves = 4;
+
+template <class Product>
+constexpr int kStages =
+    std::is_same_v<Product, TensorCoreProduct> ? Tuning::kTensorCoreStages : Tuning::kFmaStages;
+
+/// One launch. An *item* is a job, or with `starts` a job of one class.
+struct Batch {
+  Rows rows;
+  ShiftedSums totals;
+  const int* starts;
+  Index first_item;
+  double* partials;  ///< [item][slice][strip_cols][strip_cols]
+};
+
+template <class Product, bool kDiagonal, int kBlocks>
+__device__ __forceinline__ void add_quads(WarpSums& sums, Quad quad, const WarpTask& task,
+                                          int count) {
+#pragma unroll 1
+  for (int row = 4 * task.turn; row < count; row += 4 * task.turns) {
+    Product::template add<kDiagonal, kBlocks>(
+        sums, {quad.a + row * quad.pitch, quad.b + row * quad.pitch, quad.pitch,
+               quad.weights != nullptr ? quad.weights + row : nullptr});
+  }
+}
+
+/// The shape of a tile is fixed at compile time, because registers cannot be indexed.
+template <class Product, bool kDiagonal>
+__device__ __forceinline__ void add_panel(WarpSums& sums, const Quad& first, const WarpTask& task,
+                                          int count) {
+  if (task.b_blocks == 4) add_quads<Product, kDiagonal, 4>(sums, first, task, count);
+  if (task.b_blocks == 3) add_quads<Product, kDiagonal, 3>(sums, first, task, count);
+  if (task.b_blocks == 2) add_quads<Product, kDiagonal, 2>(sums, first, task, count);
+  if (task.b_blocks == 1) add_quads<Product, kDiagonal, 1>(sums, first, task, count);
+}
+
+/// The first warp of each tile adds the others' sums to its own, and writes the tile.
+__device__ __forceinline__ void write_partial(WarpSums& sums, const WarpTask& task, double2* merge,
+                                              double* partial, int pitch) {
+#pragma unroll
+  for (int j = 0; j < 4; ++j) {
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < 4; ++i) merge[i * Tuning::kThreads + threadIdx.x] = sums[i][j];
+    __syncthreads();
+    if (task.turn != 0 || j >= task.b_blocks) continue;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      if (task.diagonal && i > j) break;
+      double2 sum = sums[i][j];
+#pragma unroll 1
+      for (int turn = 1; turn < task.turns; ++turn) {
+        const double2 other = merge[i * Tuning::kThreads + threadIdx.x + turn * kWarpSize];
+        sum = {sum.x + other.x, sum.y + other.y};
+      }
+      const int a = task.a_col + 8 * i + lane_group();
+      const int b = task.b_col + 8 * j + 2 * lane_in_group();
+      *reinterpret_cast<double2*>(partial + a * pitch + b) = sum;
+    }
+  }
+}
+
+template <class T, class Product>
+__global__ void __launch_bounds__(Tuning::kThreads, 1)
+    scatter_kernel(const __grid_constant__ ScatterPlan plan, const __grid_constant__ Batch batch) {
+  extern __shared__ __align__(16) std::byte shared[];
+  const Rows& rows = batch.rows;
+
+  // Which job, and which rows.
+  const Index item = batch.first_item + blockIdx.x;
+  const Index segment = item / plan.jobs();
+  const Job job(plan, static_cast<int>(item % plan.jobs()));
+  const Index begin = batch.starts != nullptr ? batch.starts[segment] : 0;
+  const Index end = batch.starts != nullptr ? batch.starts[segment + 1] : rows.count();
+  const Index share = round_up(ceil_div(end - begin, gridDim.y), kSliceGranule);
+  const Index first_row = begin + share * blockIdx.y;
+  const int slice_rows = static_cast<int>(max(Index{0}, min(share, end - first_row)));
+
+  const bool ends_at_last_strip = job.b_first + plan.strip_cols >= plan.cols;
+  const WarpTask task = plan.tasks[job.strips() - 1][ends_at_last_strip][threadIdx.x / kWarpSize];
+  double* const panels = reinterpret_cast<double*>(shared);
+  const PilotTable pilots{batch.totals.pilots + segment * rows.width(),
+                          panels + 2 * plan.panel_doubles};
+  pilots.load(plan, rows, job);
+
+  const auto rows_in = [&](int step) {
+    return min(plan.step_rows, slice_rows - step * plan.step_rows);
+  };
+  const auto stage_of = [&](unsigned step) {
+    return shared + plan.stages_offset + step % kStages<Product> * plan.stage_bytes;
+  };
+  const auto panel_of = [&](unsigned step) { return panels + step % 2 * plan.panel_doubles; };
+
+  // The steps before 0 fill the pipeline. The barrier publishes the stage that has just arrived
+  // and the panel that was just filled, and frees the stage and the panel before them.
+  WarpSums sums = {};
+#pragma unroll 1
+  for (int step = -kStages<Product>; step * plan.step_rows < slice_rows; ++step) {
+    wait_for_copies<kStages<Product> - 2>();
+    __syncthreads();
+
+    if (const int ahead = step + kStages<Product>; rows_in(ahead) > 0) {
+      stage_rows(stage_of(ahead), plan, rows, job, first_row + ahead * plan.step_rows,
+                 rows_in(ahead));
+    }
+    commit_copies();
+
+    if (const int next = step + 1; next >= 0 && rows_in(next) > 0) {
+      shift_rows<T>(panel_of(next), stage_of(next), plan, rows, job, batch.totals.classes, pilots,
+                    rows_in(next));
+    }
+
+    if (step < 0) continue;
+    const double* const panel = panel_of(step);
+    const Quad first{panel + task.a_col, panel + (job.strips() - 1) * plan.strip_cols + task.b_col,
+                     plan.pitch, rows.weighted() ? panel + plan.step_rows * plan.pitch : nullptr};
+    if (task.diagonal) {
+      add_panel<Product, true>(sums, first, task, rows_in(step));
+    } else {
+      add_panel<Product, false>(sums, first, task, rows_in(step));
+    }
+  }
+
+  const Index block = Index{blockIdx.x} * gridDim.y + blockIdx.y;
+  write_partial(sums, task, reinterpret_cast<double2*>(shared),
+                batch.partials + block * plan.strip_cols * plan.strip_cols, plan.strip_cols);
+}
+
+/// A thread adds one entry of one item over its slices, and puts it where it belongs.
+__global__ void __launch_bounds__(kItemThreads)
+    combine_kernel(const __grid_constant__ ScatterPlan plan, const __grid_constant__ Batch batch,
+                   int slices) {
+  const int entries = plan.strip_cols * plan.strip_cols;
+  const int entry = static_cast<int>(blockIdx.y * kItemThreads + threadIdx.x);
+  const Index item = batch.first_item + blockIdx.x;
+  const Index segment = item / plan.jobs();
+  const Job job(plan, static_cast<int>(item % plan.jobs()));
+  const Index a = job.a_first + entry / plan.strip_cols;
+  const Index b = job.b_first + entry % plan.strip_cols;
+  const Index width = batch.rows.width();
+  const bool between_indicators = a >= width && a != b;
+  if (entry >= entries || a > b || b >= plan.cols || between_indicators) return;
+
+  const double* const partial = batch.partials + Index{blockIdx.x} * slices * entries + entry;
+  double sum = 0;
+#pragma unroll 8
+  for (int slice = 0; slice < slices; ++slice) sum += partial[slice * entries];
+
+  const Index k = segment + b - width;
+  if (b < width) {
+    batch.totals.products[(segment * width + a) * width + b] += sum;
+  } else if (a < width) {
+    batch.totals.sums[k * width + a] += sum;
+  } else {
+    batch.totals.weights[k] += sum;
+  }
+}
+
+/// The fewest warps that share any tile, and so the fewest runs into which a slice is cut.
+int fewest_turns(const ScatterPlan& plan) {
+  int turns = plan.strips == 1 ? Tuning::kWarps : 1;
+  for (const WarpTask& task : plan.tasks[0][1]) {
+    if (task.b_blocks != 0) turns = std::min<int>(turns, task.turns);
+  }
+  return turns;
+}
+
+template <class T, class Product>
+void launch(const Queue& queue, const Rows& rows, const int* starts, const ShiftedSums& totals) {
+  const int segments = starts != nullptr ? totals.classes.count : 1;
+  const int classes = starts != nullptr ? 1 : totals.classes.count;
+  const Card& card = queue.card();
+  const ScatterPlan plan =
+      plan_scatter(card, rows,
+                   {.classes = classes,
+                    .indicators = classes <= kMaxIndicatorClasses ? classes : 0,
+                    .stages = kStages<Product>,
+                    .row_granule = starts != nullptr ? 1 : kSliceGranule});
+  // The card's limit, not the plan's need: another thread may be about to launch with more.
+  check(cudaFuncSetAttribute(scatter_kernel<T, Product>,
+                             cudaFuncAttributeMaxDynamicSharedMemorySize, card.shared_bytes));
+
+  const Index items = Index{segments} * plan.jobs();
+  const Index most_blocks = Index{card.multiprocessors} * (items == 1 ? 1 : kWaves);
+  const Index batch_items = std::min(items, most_blocks);
+  const int slices = static_cast<int>(
+      std::clamp<Index>(rows.count() / segments / kMinSliceRows, 1, most_blocks / batch_items));
+  const int entries = plan.strip_cols * plan.strip_cols;
+  const Scratch<double> partials(queue, batch_items * slices * entries);
+
+  const Index batch_rows =
+      starts != nullptr ? rows.count() : slices * fewest_turns(plan) * kMaxRunRows;
+  for (Index row = 0; row < rows.count(); row += batch_rows) {
+    for (Index item = 0; item < items; item += batch_items) {
+      const Batch batch{rows.range(row, std::min(batch_rows, rows.count() - row)), totals, starts,
+                        item, partials.data()};
+      const auto count = static_cast<unsigned>(std::min(batch_items, items - item));
+      scatter_kernel<T, Product>
+          <<<dim3(count, slices), Tuning::kThreads, plan.shared_bytes, queue.stream()>>>(plan,
+                                                                                         batch);
+      check_launch();
+      combine_kernel<<<dim3(count, ceil_div(entries, kItemThreads)), kItemThreads, 0,
+                       queue.stream()>>>(plan, batch, slices);
+      check_launch();
+    }
+  }
+}
+
+void dispatch(const Queue& queue, const Rows& rows, const int* starts, const ShiftedSums& totals) {
+  visit_float_type(rows.x.type, [&]<class T>(T) {
+    // A build for an older card still runs here through its PTX, but has no mma.
+    cudaFuncAttributes compiled{};
+    check(cudaFuncGetAttributes(&compiled, scatter_kernel<T, TensorCoreProduct>));
+    if (queue.card().float64_tensor_cores && compiled.ptxVersion >= 80) {
+      launch<T, TensorCoreProduct>(queue, rows, starts, totals);
+    } else {
+      launch<T, FmaProduct>(queue, rows, starts, totals);
+    }
+  });
+}
+
+}  // namespace
+
+void add_scatter(const Queue& queue, const Rows& rows, const ShiftedSums& totals) {
+  dispatch(queue, rows, nullptr, totals);
+}
+
+void add_scatter_by_class(const Queue& queue, const Rows& rows, const int* starts,
+                          const ShiftedSums& totals) {
+  dispatch(queue, rows, starts, totals);
+}
+
+}  // namespace tallfit::gpu

@@ -1,0 +1,40 @@
+target_sources(tallfit PRIVATE
+  core/backends.cpp
+  core/buffer.cpp
+  core/call.cpp
+  core/context.cpp
+  core/device.cpp
+  core/non_finite.cpp
+  cpu/backend.cpp
+  files/atomic_write.cpp
+  files/mapped_file.cpp
+  files/model_file.cpp
+  files/safetensors.cpp
+  models/affine.cpp
+  models/between_classes.cpp
+  models/lda_apply.cpp
+  models/lda_fit.cpp
+  models/model_shapes.cpp
+  models/regression_apply.cpp
+  models/regression_fit.cpp
+  models/residuals.cpp
+  models/whitener.cpp
+  moments/measure.cpp
+  moments/moments.cpp)
+
+if(TALLFIT_HAS_CUDA)
+  target_sources(tallfit PRIVATE
+    cuda/backend.cpp
+    cuda/card.cpp
+    cuda/check.cpp
+    cuda/chunks.cpp
+    cuda/dense_algebra.cpp
+    cuda/queue.cpp)
+  target_link_libraries(tallfit PRIVATE CUDA::cudart CUDA::cublas CUDA::cusolver)
+else()
+  target_sources(tallfit PRIVATE cuda/no_cuda.cpp)
+endif()
+
+if(TALLFIT_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

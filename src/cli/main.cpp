@@ -1,0 +1,177 @@
+// The command line of `tallfit`.
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "src/cli/commands.hpp"
+#include "src/cli/output.hpp"
+#include "src/cli/text.hpp"
+
+namespace tallfit::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+/// A flag whose value `take` stores, returning false if it is not what `expected` describes.
+template <class Take>
+CLI::Option* add_flag_with_value(CLI::App& app, const std::string& name, const std::string& type,
+                                 const std::string& help, const std::string& expected, Take take) {
+  const auto store = [=](const std::string& text) {
+    if (!take(text)) {
+      throw CLI::ValidationError(fmt::format("{} takes {}, not {}", name, expected, in_quotes(text)));
+    }
+  };
+  return app.add_option_function<std::string>(name, store, help)->type_name(type);
+}
+
+template <class T>
+void add_choice(CLI::App& app, const std::string& name, const std::string& help, T& target,
+                const std::vector<std::pair<std::string, T>>& choices) {
+  std::string names;
+  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
+  add_flag_with_value(app, name, names, help, names, [&target, choices](const std::string& text) {
+    const auto found = std::ranges::find(choices, text, &std::pair<std::string, T>::first);
+    if (found != choices.end()) target = found->second;
+    return found != choices.end();
+  });
+}
+
+void add_data_flags(CLI::App& app, DataArguments& data) {
+  app.add_option("DATA", data.path, "A CSV file or a .npy matrix")->required()->type_name("");
+  add_choice(app, "--header", "Whether a CSV file's first row names its columns", data.header,
+             {{"auto", Header::automatic}, {"yes", Header::yes}, {"no", Header::no}});
+  add_flag_with_value(app, "--device", "auto|cpu|cuda", "Where to run; cuda:N picks a GPU",
+                      "auto, cpu, cuda or cuda:N", [&data](std::string_view text) {
+                        auto& device = data.context.device;
+                        if (text == "cpu") device = Device::cpu();
+                        if (text == "cuda") device = Device::cuda();
+                        if (text.starts_with("cuda:")) {
+                          const Index index = parse_integer(text.substr(5)).value_or(-1);
+                          if (index >= 0 && index < 1024) device = Device::cuda(static_cast<int>(index));
+                        }
+                        return device || text == "auto";
+                      });
+}
+
+void add_fit_flags(CLI::App& app, FitArguments& fit) {
+  app.add_option("--weights", fit.weights, "A row of weight w counts as w rows")->type_name("COL");
+  app.add_option("--exclude", fit.exclude, "Columns that are not features")
+      ->type_name("COL,…")
+      ->allow_extra_args(false);
+  app.add_option("--output", fit.output, "Save the model to this file")->type_name("MODEL");
+  app.add_flag("--json", fit.json, "Print JSON instead of a summary");
+  add_data_flags(app, fit.data);
+  app.footer("COL is a column's name, its 0-based index or, for .npy data, a second .npy file.");
+}
+
+void add_regress(CLI::App& app, FitArguments& fit, RegressionOptions& options) {
+  CLI::App& command = *app.add_subcommand("regress", "Fit a linear regression");
+  command.add_option("--target", fit.targets, "What to predict: one column or several")
+      ->required()
+      ->type_name("COL")
+      ->allow_extra_args(false);
+  command.add_option("--solver", "How to solve; both take the normal equation")
+      ->check(CLI::IsMember({"auto", "normal"}));
+  add_flag_with_value(command, "--ridge", "L", "Add L times the squared norm of the coefficients",
+                      "a number that is not negative", [&options](const std::string& text) {
+                        options.ridge = parse_number(text).value_or(-1);
+                        return options.ridge >= 0;
+                      });
+  command.add_flag_callback("--no-intercept", [&options] { options.intercept = false; },
+                            "Fit through the origin");
+  add_fit_flags(command, fit);
+  command.callback([&] { run_regress(fit, options); });
+}
+
+void add_lda(CLI::App& app, FitArguments& fit, LdaOptions& options) {
+  CLI::App& command = *app.add_subcommand("lda", "Fit a linear discriminant analysis");
+  command.add_option("--label", fit.label, "The class of each row")->required()->type_name("COL");
+  add_flag_with_value(command, "--priors", "P,P,…", "One for each class, in sorted order",
+                      "numbers separated by commas", [&options](const std::string& text) {
+                        std::istringstream list(text + ",");
+                        for (std::string part; std::getline(list >> std::ws, part, ',');) {
+                          const auto prior = parse_number(part);
+                          if (!prior) return false;
+                          options.priors.push_back(*prior);
+                        }
+                        return true;
+                      });
+  add_flag_with_value(command, "--components", "N", "How many directions to keep",
+                      "a positive whole number", [&options](const std::string& text) {
+                        options.components = parse_integer(text);
+                        return options.components > 0;
+                      });
+  add_choice(command, "--between-centre", "The centre of the between-class scatter",
+             options.between_centre,
+             {{"weighted", BetweenCentre::prior_weighted}, {"average", BetweenCentre::class_average}});
+  options.keep_scatter = KeepScatter::pooled;
+  command.add_flag_callback("--class-scatters",
+                            [&options] { options.keep_scatter = KeepScatter::per_class; },
+                            "Add each class's scatter matrix to the JSON and the model");
+  add_fit_flags(command, fit);
+  command.callback([&] { run_lda(fit, options); });
+}
+
+CLI::App& add_apply(CLI::App& app, const std::string& name, const std::string& help,
+                    ApplyArguments& apply, void (*run)(const ApplyArguments&)) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("MODEL", apply.model, "A file saved by --output")->required()->type_name("");
+  add_data_flags(command, apply.data);
+  command.callback([&apply, run] { run(apply); });
+  return command;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Linear regression and LDA for tall data, on NVIDIA GPUs and on the CPU", "tallfit");
+  app.set_version_flag("--version", "tallfit " TALLFIT_VERSION);
+  app.require_subcommand(0, 1);
+
+  FitArguments fit;
+  RegressionOptions regression;
+  LdaOptions lda;
+  ApplyArguments apply;
+  bool json = false;
+  add_regress(app, fit, regression);
+  add_lda(app, fit, lda);
+  add_apply(app, "predict", "Write a prediction for each row, as CSV", apply, run_predict)
+      .add_flag("--proba", apply.probabilities, "Add the probability of each class");
+  add_apply(app, "transform", "Write each row's place along the directions, as CSV", apply,
+            run_transform);
+  app.add_subcommand("devices", "List the CPU and the GPUs")
+      ->callback([&] { run_devices(json); })
+      ->add_flag("--json", json, "Print JSON instead of a summary");
+  app.footer(
+      "Examples:\n"
+      "  tallfit regress data/diabetes.csv --target progression\n"
+      "  tallfit lda data/wine.csv --label cultivar --output wine.safetensors\n"
+      "  tallfit predict wine.safetensors data/wine.csv --proba");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kBadUsage;
+  }
+  finish_output();
+  return 0;
+}
+
+}  // namespace
+}  // namespace tallfit::cli
+
+int main(int argc, char** argv) {
+  try {
+    return tallfit::cli::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("tallfit: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tallfit: %s\n", error.what());
+  }
+  return tallfit::cli::kFailure;
+}

@@ -1,0 +1,75 @@
+#include "src/cli/output.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "src/cli/text.hpp"
+#include "src/files/descriptor.hpp"
+
+namespace tallfit::cli {
+namespace {
+
+constexpr std::size_t kMostTableRows = 100;
+
+/// In code points.
+std::size_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned>(c) & 0xC0U) != 0x80U; });
+}
+
+}  // namespace
+
+Json json_of(const Matrix& matrix) {
+  Json rows = Json::array();
+  for (Index i = 0; i < matrix.rows(); ++i) rows.push_back(matrix.row(i));
+  return rows;
+}
+
+void print_json(const Json& json) {
+  write_output(json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+std::string rounded(double value) { return fmt::format("{:.6g}", value); }
+
+void print_table(const TextTable& rows) {
+  const auto shown = std::span(rows).first(std::min(rows.size(), kMostTableRows + 1));
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : shown) {
+    for (std::size_t j = 0; j < row.size(); ++j) widths[j] = std::max(widths[j], width_of(row[j]));
+  }
+  std::string text = "\n";
+  for (const auto& row : shown) {
+    for (std::size_t j = 0; j < row.size(); ++j) {
+      const std::string padding(widths[j] - width_of(row[j]), ' ');
+      text += "  " + (j == 0 ? row[j] + padding : padding + row[j]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  if (shown.size() < rows.size()) {
+    text += fmt::format("  … and {} more; --json gives all\n", rows.size() - shown.size());
+  }
+  write_output(text);
+}
+
+std::string csv_cell(std::string_view text) {
+  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
+  std::string cell = formula ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  const bool plain = text.find_first_of(",;\"\t\r\n") == std::string_view::npos &&
+                     !text.starts_with(' ') && !text.ends_with(' ');
+  return plain ? cell : '"' + cell + '"';
+}
+
+void write_output(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
+    throw_file_error("write", "the output");
+  }
+}
+
+void finish_output() {
+  if (std::fflush(stdout) != 0) throw_file_error("write", "the output");
+}
+
+}  // namespace tallfit::cli

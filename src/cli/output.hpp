@@ -1,0 +1,43 @@
+// What the commands print: tables for people, JSON, and CSV cells.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tallfit/matrix.hpp"
+
+namespace tallfit::cli {
+
+using Json = nlohmann::ordered_json;
+using TextTable = std::vector<std::vector<std::string>>;
+
+/// A list of rows.
+Json json_of(const Matrix& matrix);
+
+template <class T>
+Json json_of(const std::optional<T>& value) {
+  return value ? Json(*value) : Json(nullptr);
+}
+
+void print_json(const Json& json);
+
+/// Six significant digits.
+std::string rounded(double value);
+
+/// The first column is aligned left and the others right. A very long table is cut short.
+void print_table(const TextTable& rows);
+
+/// Quoted if it needs to be. Text that a spreadsheet would run as a formula gains a leading
+/// apostrophe; numbers such as -1 do not.
+std::string csv_cell(std::string_view text);
+
+/// Throws FileError if standard output did not take everything.
+void write_output(std::string_view text);
+void finish_output();
+
+}  // namespace tallfit::cli

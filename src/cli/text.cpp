@@ -1,0 +1,58 @@
+#include "src/cli/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+#include <cmath>
+
+namespace tallfit::cli {
+namespace {
+
+template <class T>
+std::optional<T> parse_whole(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  T value{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view text) {
+  const auto value = parse_whole<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<Index> parse_integer(std::string_view text) { return parse_whole<Index>(text); }
+
+bool is_utf8(const std::string& text) {
+  try {
+    return !nlohmann::json(text).dump().empty() && text.find('\0') == std::string::npos;
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t kMostBytes = 60;
+  const std::string shown =
+      std::string(text.substr(0, kMostBytes)) + (text.size() > kMostBytes ? "…" : "");
+  return nlohmann::json(shown).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string quoted_list(std::span<const std::string> texts) {
+  constexpr std::size_t kMostTexts = 20;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(texts.size(), kMostTexts); ++i) {
+    list += (i == 0 ? "" : ", ") + in_quotes(texts[i]);
+  }
+  return texts.size() > kMostTexts ? list + ", …" : list;
+}
+
+std::string counted(Index count, std::string_view noun) {
+  const char* const plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+}
+
+}  // namespace tallfit::cli

@@ -1,0 +1,37 @@
+// Small things about text that the readers and writers share.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "tallfit/error.hpp"
+#include "tallfit/view.hpp"
+
+namespace tallfit::cli {
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw InvalidInput(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// The finite number that all of `text` spells, in any locale.
+std::optional<double> parse_number(std::string_view text);
+/// The whole number that all of `text` spells.
+std::optional<Index> parse_integer(std::string_view text);
+
+bool is_utf8(const std::string& text);
+
+/// In quotes, and cut short if it is long: for an error message.
+std::string in_quotes(std::string_view text);
+/// The first few, in quotes and separated by commas.
+std::string quoted_list(std::span<const std::string> texts);
+
+/// Such as "1 row" and "2 rows".
+std::string counted(Index count, std::string_view noun);
+
+}  // namespace tallfit::cli

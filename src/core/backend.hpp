@@ -1,0 +1,93 @@
+// The steps that each kind of device implements. Algorithms are written once, over these.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "kernels/common/affine_map.hpp"
+#include "kernels/common/census.hpp"
+#include "kernels/common/rows.hpp"
+#include "kernels/common/shifted_sums.hpp"
+#include "tallfit/context.hpp"
+
+namespace tallfit {
+
+/// A dense row-major matrix in a backend's memory. BLAS and LAPACK see it as its transpose.
+struct Dense {
+  double* data = nullptr;
+  Index rows = 0;
+  Index cols = 0;
+};
+
+enum class Transpose { no, yes };
+
+/// Views may be of host memory or of this backend's; bare pointers are of this backend's.
+class Backend : public std::enable_shared_from_this<Backend> {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual Device device() const = 0;
+
+  // Memory.
+
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void deallocate(void* memory) noexcept = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
+  /// Ordinary host memory may be reused at once; pinned memory only after synchronize().
+  virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
+  /// Waits for the copy.
+  virtual void download(void* host, const void* from, std::size_t bytes) = 0;
+  virtual void synchronize() = 0;
+  /// Why `view` is not in the memory that it names, if this backend can tell that it is not.
+  virtual std::optional<std::string> misplaced(const MatrixView& view) = 0;
+
+  // Passes over the rows.
+
+  virtual Census take_census(const Rows& rows) = 0;
+  /// pilots[k][j] = the median of column j in class k's sample. `pilots` is in host memory.
+  virtual void sample_pilots(const MatrixView& values, std::span<const ClassSample> samples,
+                             const OutputView& pilots) = 0;
+  virtual void add_moments(const Rows& rows, const ShiftedSums& totals) = 0;
+  /// Returns whether every score was finite and fits the type of `out`.
+  virtual bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out) = 0;
+  /// The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
+  virtual std::optional<Cell> find_non_finite(const Rows& rows) = 0;
+
+  // Dense algebra. Symmetric and triangular matrices use their upper triangle only.
+
+  /// C += α BᵀB.
+  virtual void add_gram(double alpha, Dense b, Dense c) = 0;
+  /// Overwrites A with U, where A = UᵀU. If A is not positive definite, returns the first column
+  /// at which that shows.
+  virtual std::optional<Index> cholesky(Dense a) = 0;
+  /// Overwrites each row b of B with U⁻¹b, or with U⁻ᵀb.
+  virtual void solve_triangular(Dense u, Transpose transpose, Dense b) = 0;
+  /// Takes Aᵀ for an A with at least as many rows as columns, and leaves Rᵀ in its lower
+  /// triangle, where A = QR.
+  virtual void triangularize(Dense transposed) = 0;
+  /// For an A with at most as many rows as columns, which it destroys: the singular values,
+  /// largest first, and the right singular vectors as the rows of a matrix of A's shape.
+  virtual void singular_vectors(Dense a, double* values, Dense vectors) = 0;
+};
+
+std::shared_ptr<Backend> make_cpu_backend(int threads);
+CpuInfo describe_cpu();
+
+// The build links these to CUDA, or to a stand-in that has no GPUs.
+
+struct GpuCount {
+  int count = 0;
+  std::string why_none;
+};
+
+GpuCount count_gpus();
+GpuInfo describe_gpu(int index);
+std::shared_ptr<Backend> make_cuda_backend(int index, std::optional<CudaStream> stream);
+
+}  // namespace tallfit

@@ -1,0 +1,86 @@
+#include "src/core/backends.hpp"
+
+#include <array>
+#include <utility>
+
+namespace tallfit {
+
+Context::Backends::Backends(const ContextOptions& options) : options_(options) {
+  const Call call("Context");
+  call.require(options.threads >= 0, "threads must not be negative, but is {}", options.threads);
+  call.require(!options.stream || (options.device && options.device->is_cuda()),
+               "a stream needs the CUDA device that it belongs to");
+  if (options_.threads == 0) options_.threads = describe_cpu().threads;
+  cpu_ = make_cpu_backend(options_.threads);
+  if (options.device) of(*options.device);
+}
+
+Backend& Context::Backends::of(Device device) {
+  if (!device.is_cuda()) return *cpu_;
+  if (const auto found = gpus_.find(device.index); found != gpus_.end()) return *found->second;
+
+  const GpuCount gpus = count_gpus();
+  if (device.index < 0 || device.index >= gpus.count) {
+    throw DeviceError(fmt::format(
+        "cannot use {}: {}", to_string(device),
+        gpus.count == 0 ? gpus.why_none : fmt::format("the GPUs are 0 to {}", gpus.count - 1)));
+  }
+  std::shared_ptr<Backend> backend = make_cuda_backend(device.index, options_.stream);
+  return *gpus_.emplace(device.index, std::move(backend)).first->second;
+}
+
+/// Host rows must cross the bus, which is slower than the CPU's memory, so only arithmetic can
+/// repay it. The rates are round figures for a server, not measurements.
+bool Context::Backends::gpu_gains(const Rows& rows, double flops_per_row) const {
+  constexpr double kCpuThreadFlops = 30e9;
+  constexpr double kBusBytes = 10e9;
+  constexpr double kTensorCoreFlops = 15e12;
+  constexpr double kFmaFlops = 0.3e12;
+  constexpr double kColdSeconds = 0.5;
+  constexpr double kWarmSeconds = 1e-3;
+
+  const auto count = static_cast<double>(rows.count());
+  const double flops = count * flops_per_row;
+  const double bytes = count * static_cast<double>(rows.x.cols * size_of(rows.x.type));
+  const double spare_seconds = flops / (kCpuThreadFlops * options_.threads) - bytes / kBusBytes -
+                               (gpus_.contains(0) ? kWarmSeconds : kColdSeconds);
+  // Asking for the count starts the driver, which a small job should not wait for.
+  if (spare_seconds <= 0 || count_gpus().count == 0) return false;
+  return flops / (describe_gpu(0).float64_tensor_cores ? kTensorCoreFlops : kFmaFlops) <
+         spare_seconds;
+}
+
+Backend& Context::Backends::choose(const Call& call, const Rows& rows, double flops_per_row,
+                                   const MatrixView& out) {
+  const Device data = rows.x.device.is_cuda() ? rows.x.device : out.device;
+  Device device = data;
+  if (options_.device) {
+    device = *options_.device;
+    call.require(!data.is_cuda() || data == device, "the data are on {} but the context is for {}",
+                 to_string(data), to_string(device));
+  } else if (!data.is_cuda() && gpu_gains(rows, flops_per_row)) {
+    device = Device::cuda();
+  }
+  Backend& backend = of(device);
+
+  // Once a GPU is in use it can vouch for host pointers too; a mistake there would be a crash.
+  Backend& judge = device.is_cuda() || gpus_.empty() ? backend : *gpus_.begin()->second;
+  const std::array<std::pair<const char*, MatrixView>, 5> views{{{"X", rows.x},
+                                                                 {"y", rows.y},
+                                                                 {"weights", rows.weights},
+                                                                 {"labels", rows.labels},
+                                                                 {"the output", out}}};
+  for (const auto& [name, view] : views) {
+    if (view.cols == 0) continue;
+    if (const auto problem = judge.misplaced(view)) {
+      throw InvalidInput(call.message("{} {}", name, *problem));
+    }
+  }
+  return backend;
+}
+
+void Context::Backends::synchronize() {
+  for (const auto& [index, gpu] : gpus_) gpu->synchronize();
+}
+
+}  // namespace tallfit

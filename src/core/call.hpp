@@ -1,0 +1,46 @@
+// The entry to a public function: its checks, and error messages that carry its name.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "kernels/common/rows.hpp"
+#include "tallfit/error.hpp"
+
+namespace tallfit {
+
+/// Past this, one d × d matrix takes more than 8 GiB.
+inline constexpr Index kMaxColumns = 32768;
+
+class Call {
+ public:
+  explicit constexpr Call(std::string_view name) : name_(name) {}
+
+  template <class... Args>
+  std::string message(fmt::format_string<Args...> format, Args&&... args) const {
+    return fmt::format("{}: {}", name_, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  /// Throws InvalidInput unless `condition` holds.
+  template <class... Args>
+  void require(bool condition, fmt::format_string<Args...> format, Args&&... args) const {
+    if (!condition) throw InvalidInput(message(format, std::forward<Args>(args)...));
+  }
+
+  /// Checks the shapes, types and strides of X and of whichever other operands were given.
+  Rows checked_rows(const Rows& given) const;
+  /// Checks that `out` can take `cols` results for each row of `x`, as labels or as floats.
+  void check_output(const OutputView& out, const MatrixView& x, Index cols, bool labels) const;
+
+ private:
+  MatrixView checked_view(std::string_view name, MatrixView view) const;
+
+  std::string_view name_;
+};
+
+std::string_view to_string(DType type);
+
+}  // namespace tallfit

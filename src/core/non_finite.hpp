@@ -1,0 +1,13 @@
+// Explaining a result that is not finite.
+#pragma once
+
+#include "src/core/backend.hpp"
+#include "src/core/call.hpp"
+
+namespace tallfit {
+
+/// Throws InvalidValue for the first NaN or infinity in X or y. If there is none, the sums
+/// overflowed, and it throws NumericalError.
+[[noreturn]] void throw_for_non_finite(const Call& call, Backend& backend, const Rows& rows);
+
+}  // namespace tallfit

@@ -1,0 +1,126 @@
+// The CPU backend: Highway kernels for the passes, and BLAS and LAPACK for the dense algebra.
+#include "src/core/backend.hpp"
+
+#include <cblas.h>
+#include <lapack.h>
+#include <omp.h>
+
+#include <cstring>
+#include <new>
+#include <vector>
+
+#include "kernels/cpu/passes.hpp"
+#include "src/core/narrow.hpp"
+#include "tallfit/error.hpp"
+
+namespace tallfit {
+namespace {
+
+/// Calls a LAPACK routine twice: for the size of its workspace, and then for the result.
+template <class Routine>
+void with_workspace(const char* name, Routine routine) {
+  double wanted = 0;
+  int size = -1;
+  int info = 0;
+  routine(&wanted, &size, &info);
+  size = narrow(static_cast<Index>(wanted));
+  std::vector<double> workspace(size);
+  routine(workspace.data(), &size, &info);
+  if (info != 0) throw NumericalError(std::string(name) + " did not converge");
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(threads) {}
+
+  Device device() const override { return Device::cpu(); }
+
+  void* allocate(std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
+  void deallocate(void* memory) noexcept override { ::operator delete(memory, kAlignment); }
+  void zero(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
+  void upload(void* to, const void* host, std::size_t bytes) override {
+    std::memcpy(to, host, bytes);
+  }
+  void download(void* host, const void* from, std::size_t bytes) override {
+    std::memcpy(host, from, bytes);
+  }
+  void synchronize() override {}
+  std::optional<std::string> misplaced(const MatrixView& /*view*/) override { return {}; }
+
+  Census take_census(const Rows& rows) override { return cpu::take_census(rows, threads_); }
+
+  void sample_pilots(const MatrixView& values, std::span<const ClassSample> samples,
+                     const OutputView& pilots) override {
+    cpu::sample_pilots(values, samples, pilots);
+  }
+
+  void add_moments(const Rows& rows, const ShiftedSums& totals) override {
+    if (totals.per_class) {
+      cpu::add_class_moments(rows, totals, threads_);
+    } else {
+      cpu::add_moments(rows, std::nullopt, totals, threads_);
+    }
+  }
+
+  bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out) override {
+    return cpu::apply_affine(rows, map, out, threads_);
+  }
+
+  std::optional<Cell> find_non_finite(const Rows& rows) override {
+    return cpu::find_non_finite(rows);
+  }
+
+  void add_gram(double alpha, Dense b, Dense c) override {
+    const int n = narrow(c.cols);
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, narrow(b.rows), alpha, b.data, n, 1.0,
+                c.data, n);
+  }
+
+  std::optional<Index> cholesky(Dense a) override {
+    const int n = narrow(a.cols);
+    int info = 0;
+    LAPACK_dpotrf("L", &n, a.data, &n, &info);
+    return info == 0 ? std::nullopt : std::optional<Index>(info - 1);
+  }
+
+  void solve_triangular(Dense u, Transpose transpose, Dense b) override {
+    const int n = narrow(u.cols);
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower,
+                transpose == Transpose::yes ? CblasNoTrans : CblasTrans, CblasNonUnit, n,
+                narrow(b.rows), 1.0, u.data, n, b.data, n);
+  }
+
+  void triangularize(Dense transposed) override {
+    const int m = narrow(transposed.cols);
+    const int n = narrow(transposed.rows);
+    std::vector<double> reflectors(n);
+    with_workspace("QR", [&](double* work, const int* size, int* info) {
+      LAPACK_dgeqrf(&m, &n, transposed.data, &m, reflectors.data(), work, size, info);
+    });
+  }
+
+  void singular_vectors(Dense a, double* values, Dense vectors) override {
+    const int m = narrow(a.cols);
+    const int n = narrow(a.rows);
+    const int unused_leading = 1;
+    with_workspace("the SVD", [&](double* work, const int* size, int* info) {
+      LAPACK_dgesvd("S", "N", &m, &n, a.data, &m, values, vectors.data, &m, nullptr,
+                    &unused_leading, work, size, info);
+    });
+  }
+
+ private:
+  static constexpr std::align_val_t kAlignment{64};
+
+  int threads_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_cpu_backend(int threads) {
+  return std::make_shared<CpuBackend>(threads);
+}
+
+CpuInfo describe_cpu() { return {omp_get_max_threads(), cpu::instruction_set()}; }
+
+}  // namespace tallfit

@@ -1,0 +1,166 @@
+// The CUDA backend. Each step makes its card current, and hands device memory to a launcher.
+#include "src/core/backend.hpp"
+
+#include <fmt/core.h>
+
+#include "kernels/cpu/passes.hpp"
+#include "kernels/cuda/passes.hpp"
+#include "src/cuda/check.hpp"
+#include "src/cuda/chunks.hpp"
+#include "src/cuda/dense_algebra.hpp"
+#include "src/cuda/queue.hpp"
+
+namespace tallfit {
+namespace gpu {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int index, std::optional<CudaStream> stream)
+      : queue_(query_card(index), stream), dense_(queue_) {}
+
+  Device device() const override { return queue_.card().device; }
+
+  void* allocate(std::size_t bytes) override {
+    const DeviceScope scope(device());
+    return queue_.allocate(bytes);
+  }
+
+  void deallocate(void* memory) noexcept override {
+    const DeviceScope scope(device());
+    queue_.deallocate(memory);
+  }
+
+  void zero(void* memory, std::size_t bytes) override {
+    const DeviceScope scope(device());
+    queue_.fill(memory, 0, bytes);
+  }
+
+  void upload(void* to, const void* host, std::size_t bytes) override {
+    const DeviceScope scope(device());
+    queue_.upload(to, host, bytes);
+  }
+
+  void download(void* host, const void* from, std::size_t bytes) override {
+    const DeviceScope scope(device());
+    queue_.download(host, from, bytes);
+  }
+
+  void synchronize() override {
+    const DeviceScope scope(device());
+    queue_.synchronize();
+  }
+
+  std::optional<std::string> misplaced(const MatrixView& view) override {
+    const DeviceScope scope(device());
+    cudaPointerAttributes where{};
+    check(cudaPointerGetAttributes(&where, view.data));
+    if (where.type == cudaMemoryTypeManaged) return {};
+    const Device actual =
+        where.type == cudaMemoryTypeDevice ? Device::cuda(where.device) : Device::cpu();
+    if (actual == view.device) return {};
+    const auto memory_of = [](Device owner) {
+      return owner.is_cuda() ? "the memory of " + to_string(owner) : std::string("host memory");
+    };
+    return fmt::format("is declared to be in {}, but points to {}", memory_of(view.device),
+                       memory_of(actual));
+  }
+
+  Census take_census(const Rows& rows) override {
+    Census census;
+    const Rows tags{.x = rows.x.col_range(0, 0), .weights = rows.weights, .labels = rows.labels};
+    each_chunk(tags, {}, [&](const Chunk& chunk) {
+      census.append(gpu::take_census(queue_, chunk.rows, chunk.first_row));
+    });
+    return census;
+  }
+
+  void sample_pilots(const MatrixView& values, std::span<const ClassSample> samples,
+                     const OutputView& pilots) override {
+    if (!values.device.is_cuda()) {
+      cpu::sample_pilots(values, samples, pilots);
+      return;
+    }
+    const DeviceScope scope(device());
+    const Scratch<ClassSample> device_samples(queue_, samples);
+    const Rows classes{.x = {.rows = pilots.rows}};
+    each_chunk(classes, pilots, [&](const Chunk& chunk) {
+      gpu::sample_pilots(queue_, values, device_samples.data() + chunk.first_row, chunk.out);
+    });
+    queue_.synchronize();
+  }
+
+  void add_moments(const Rows& rows, const ShiftedSums& totals) override {
+    each_chunk(rows, {}, [&](const Chunk& chunk) { gpu::add_moments(queue_, chunk.rows, totals); });
+  }
+
+  bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out) override {
+    const DeviceScope scope(device());
+    const Scratch<int> out_of_range(queue_, 1);
+    out_of_range.fill_bytes(0);
+    each_chunk(rows, out, [&](const Chunk& chunk) {
+      gpu::apply_affine(queue_, chunk.rows, map, chunk.out, out_of_range.data());
+    });
+    return out_of_range.download().front() == 0;
+  }
+
+  std::optional<Cell> find_non_finite(const Rows& rows) override {
+    std::optional<Cell> found;
+    each_chunk(rows, {}, [&](const Chunk& chunk) {
+      if (found) return;
+      found = gpu::find_non_finite(queue_, chunk.rows);
+      if (found) found->row += chunk.first_row;
+    });
+    return found;
+  }
+
+  void add_gram(double alpha, Dense b, Dense c) override {
+    const DeviceScope scope(device());
+    dense_.add_gram(alpha, b, c);
+  }
+
+  std::optional<Index> cholesky(Dense a) override {
+    const DeviceScope scope(device());
+    return dense_.cholesky(a);
+  }
+
+  void solve_triangular(Dense u, Transpose transpose, Dense b) override {
+    const DeviceScope scope(device());
+    dense_.solve_triangular(u, transpose, b);
+  }
+
+  void triangularize(Dense transposed) override {
+    const DeviceScope scope(device());
+    dense_.triangularize(transposed);
+  }
+
+  void singular_vectors(Dense a, double* values, Dense vectors) override {
+    const DeviceScope scope(device());
+    dense_.singular_vectors(a, values, vectors);
+  }
+
+ private:
+  void each_chunk(const Rows& rows, const OutputView& out,
+                  const std::function<void(const Chunk&)>& body) const {
+    const DeviceScope scope(device());
+    for_each_chunk(queue_, rows, out, body);
+  }
+
+  Queue queue_;
+  DenseAlgebra dense_;
+};
+
+}  // namespace
+}  // namespace gpu
+
+std::shared_ptr<Backend> make_cuda_backend(int index, std::optional<CudaStream> stream) {
+  const gpu::DeviceScope scope(Device::cuda(index));
+  gpu::check(cudaSetDevice(index));  // Reports a card that is there but cannot be used.
+  // Its handles and stream must be destroyed with their own card current.
+  return {new gpu::CudaBackend(index, stream), [](const Backend* backend) {
+            const gpu::DeviceScope owner(backend->device());
+            delete backend;
+          }};
+}
+
+}  // namespace tallfit

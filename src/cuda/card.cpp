@@ -1,0 +1,58 @@
+#include "src/cuda/card.hpp"
+
+#include <fmt/core.h>
+
+#include "src/core/backend.hpp"
+#include "src/cuda/check.hpp"
+
+namespace tallfit {
+namespace gpu {
+
+Card query_card(int index) {
+  const auto attribute = [index](cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, index));
+    return value;
+  };
+  return {.device = Device::cuda(index),
+          .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
+          .shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+          .float64_tensor_cores = attribute(cudaDevAttrComputeCapabilityMajor) >= 8 &&
+                                  attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) <= 4};
+}
+
+DeviceScope::DeviceScope(Device device) noexcept : wanted_(device.index) {
+  cudaGetDevice(&previous_);
+  if (previous_ != wanted_) cudaSetDevice(wanted_);
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ != wanted_) cudaSetDevice(previous_);
+}
+
+}  // namespace gpu
+
+GpuCount count_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return {.count = count, .why_none = {}};
+  cudaGetLastError();
+  if (status == cudaErrorInsufficientDriver) {
+    return {.why_none = fmt::format("the NVIDIA driver is missing, or too old for CUDA {}",
+                                    CUDART_VERSION / 1000)};
+  }
+  return {.why_none = cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status)};
+}
+
+GpuInfo describe_gpu(int index) {
+  cudaDeviceProp properties{};
+  gpu::check(cudaGetDeviceProperties(&properties, index));
+  return {.device = Device::cuda(index),
+          .name = properties.name,
+          .compute_capability = properties.major * 10 + properties.minor,
+          .multiprocessors = properties.multiProcessorCount,
+          .memory_bytes = properties.totalGlobalMem,
+          .float64_tensor_cores = gpu::query_card(index).float64_tensor_cores};
+}
+
+}  // namespace tallfit

@@ -1,0 +1,92 @@
+#include "src/cuda/dense_algebra.hpp"
+
+#include <utility>
+
+#include "src/core/narrow.hpp"
+#include "src/cuda/check.hpp"
+#include "tallfit/error.hpp"
+
+namespace tallfit::gpu {
+
+cublasHandle_t DenseAlgebra::blas() {
+  if (!blas_) {
+    cublasHandle_t handle = nullptr;
+    check(cublasCreate(&handle));
+    decltype(blas_) owner(handle);
+    check(cublasSetStream(handle, queue_->stream()));
+    blas_ = std::move(owner);
+  }
+  return blas_.get();
+}
+
+cusolverDnHandle_t DenseAlgebra::solver() {
+  if (!solver_) {
+    cusolverDnHandle_t handle = nullptr;
+    check(cusolverDnCreate(&handle));
+    decltype(solver_) owner(handle);
+    check(cusolverDnSetStream(handle, queue_->stream()));
+    solver_ = std::move(owner);
+  }
+  return solver_.get();
+}
+
+template <class Routine>
+int DenseAlgebra::run(int size, Routine routine) {
+  const Scratch<double> workspace(*queue_, size);
+  const Scratch<int> info(*queue_, 1);
+  check(routine(workspace.data(), info.data()));
+  const int result = info.download().front();
+  if (result < 0) throw DeviceError("cuSOLVER refused its argument " + std::to_string(-result));
+  return result;
+}
+
+void DenseAlgebra::add_gram(double alpha, Dense b, Dense c) {
+  const int n = narrow(c.cols);
+  const double one = 1;
+  check(cublasDsyrk(blas(), CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, n, narrow(b.rows), &alpha, b.data,
+                    n, &one, c.data, n));
+}
+
+std::optional<Index> DenseAlgebra::cholesky(Dense a) {
+  const int n = narrow(a.cols);
+  int size = 0;
+  check(cusolverDnDpotrf_bufferSize(solver(), CUBLAS_FILL_MODE_LOWER, n, a.data, n, &size));
+  const int failed_minor = run(size, [&](double* work, int* info) {
+    return cusolverDnDpotrf(solver(), CUBLAS_FILL_MODE_LOWER, n, a.data, n, work, size, info);
+  });
+  return failed_minor == 0 ? std::nullopt : std::optional<Index>(failed_minor - 1);
+}
+
+void DenseAlgebra::solve_triangular(Dense u, Transpose transpose, Dense b) {
+  const int n = narrow(u.cols);
+  const double one = 1;
+  check(cublasDtrsm(blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER,
+                    transpose == Transpose::yes ? CUBLAS_OP_N : CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT,
+                    n, narrow(b.rows), &one, u.data, n, b.data, n));
+}
+
+void DenseAlgebra::triangularize(Dense transposed) {
+  const int m = narrow(transposed.cols);
+  const int n = narrow(transposed.rows);
+  const Scratch<double> reflectors(*queue_, n);
+  int size = 0;
+  check(cusolverDnDgeqrf_bufferSize(solver(), m, n, transposed.data, m, &size));
+  run(size, [&](double* work, int* info) {
+    return cusolverDnDgeqrf(solver(), m, n, transposed.data, m, reflectors.data(), work, size,
+                            info);
+  });
+}
+
+void DenseAlgebra::singular_vectors(Dense a, double* values, Dense vectors) {
+  const int m = narrow(a.cols);
+  const int n = narrow(a.rows);
+  int size = 0;
+  check(cusolverDnDgesvd_bufferSize(solver(), m, n, &size));
+  const int unconverged = run(size, [&](double* work, int* info) {
+    return cusolverDnDgesvd(solver(), 'S', 'N', m, n, a.data, m, values, vectors.data, m, nullptr,
+                            n, work, size, nullptr, info);
+  });
+  if (unconverged != 0) throw NumericalError("the SVD did not converge");
+}
+
+}  // namespace tallfit::gpu

@@ -1,0 +1,38 @@
+// The dense algebra of the CUDA backend, in cuBLAS and cuSOLVER. Backend describes each step.
+#pragma once
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include <optional>
+
+#include "src/core/backend.hpp"
+#include "src/cuda/queue.hpp"
+
+namespace tallfit::gpu {
+
+class DenseAlgebra {
+ public:
+  explicit DenseAlgebra(const Queue& queue) : queue_(&queue) {}
+
+  void add_gram(double alpha, Dense b, Dense c);
+  std::optional<Index> cholesky(Dense a);
+  void solve_triangular(Dense u, Transpose transpose, Dense b);
+  void triangularize(Dense transposed);
+  void singular_vectors(Dense a, double* values, Dense vectors);
+
+ private:
+  // Each handle takes time and device memory to make, so it is made on first use.
+  cublasHandle_t blas();
+  cusolverDnHandle_t solver();
+
+  /// Runs a cuSOLVER routine with a workspace of `size` doubles, and returns its `info`.
+  template <class Routine>
+  int run(int size, Routine routine);
+
+  const Queue* queue_;
+  Owned<cublasHandle_t, cublasDestroy> blas_;
+  Owned<cusolverDnHandle_t, cusolverDnDestroy> solver_;
+};
+
+}  // namespace tallfit::gpu

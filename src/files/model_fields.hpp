@@ -1,0 +1,75 @@
+// The fields of each model in a file, listed once for both writing and reading. Changing a name
+// here changes the format: see docs/model-format.md.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <concepts>
+#include <string>
+#include <type_traits>
+
+#include "tallfit/lda.hpp"
+#include "tallfit/regression.hpp"
+
+namespace tallfit {
+
+/// A T to be read into, or a const T to be written.
+template <class Value, class T>
+concept Either = std::same_as<std::remove_const_t<Value>, T>;
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Solver, {{Solver::normal, "normal"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Device::Kind, {{Device::Kind::cpu, "cpu"}, {Device::Kind::cuda, "cuda"}})
+
+void visit_fields(auto& archive, const std::string& name, Either<Device> auto& device) {
+  archive.field(name + ".kind", device.kind);
+  archive.field(name + ".index", device.index);
+}
+
+void visit_fields(auto& archive, const std::string& name,
+                  Either<TwoClassDiscriminant> auto& discriminant) {
+  archive.field(name + ".direction", discriminant.direction);
+  archive.field(name + ".ratio", discriminant.ratio);
+}
+
+void visit_model(auto& archive, Either<RegressionModel> auto& model) {
+  archive.field("coef", model.coef);
+  archive.field("intercept", model.intercept);
+  archive.field("has_intercept", model.has_intercept);
+  archive.field("ridge", model.ridge);
+  archive.field("training.cost", model.training.cost);
+  archive.field("training.r2", model.training.r2);
+  archive.field("rows", model.rows);
+  archive.field("solver", model.solver);
+  archive.field("rank", model.rank);
+  archive.field("condition", model.condition);
+  archive.field("device", model.device);
+  archive.field("feature_names", model.feature_names);
+  archive.field("target_names", model.target_names);
+  archive.field("notes", model.notes);
+}
+
+void visit_model(auto& archive, Either<LdaModel> auto& model) {
+  archive.field("classes", model.classes);
+  archive.field("class_weights", model.class_weights);
+  archive.field("priors", model.priors);
+  archive.field("means", model.means);
+  archive.field("centre", model.centre);
+  archive.field("scalings", model.scalings);
+  archive.field("fisher_ratios", model.fisher_ratios);
+  archive.field("explained_variance_ratio", model.explained_variance_ratio);
+  archive.field("coef", model.coef);
+  archive.field("bias", model.bias);
+  archive.field("two_class", model.two_class);
+  archive.field("within_scatter", model.within_scatter);
+  archive.field("between_scatter", model.between_scatter);
+  archive.field("class_scatters", model.class_scatters);
+  archive.field("rows", model.rows);
+  archive.field("rank", model.rank);
+  archive.field("condition", model.condition);
+  archive.field("device", model.device);
+  archive.field("feature_names", model.feature_names);
+  archive.field("class_names", model.class_names);
+  archive.field("notes", model.notes);
+}
+
+}  // namespace tallfit

@@ -1,0 +1,99 @@
+// What a fitted LDA says of rows and of directions.
+#include <vector>
+
+#include "src/core/matrix_ops.hpp"
+#include "src/models/affine.hpp"
+#include "src/models/model_shapes.hpp"
+#include "tallfit/lda.hpp"
+
+namespace tallfit {
+namespace {
+
+// `out` is the caller's array, or nothing.
+
+auto project(Context& context, const LdaModel& model, const MatrixView& x, const auto&... out) {
+  const Call call("transform");
+  check_shapes(call, model);
+  const Matrix directions = transposed(model.scalings);
+  const std::vector<double> no_bias(directions.rows());
+  return apply(call, context, {model.centre, directions, no_bias}, x, out...);
+}
+
+auto classify(const Call& call, Ending ending, Context& context, const LdaModel& model,
+              const MatrixView& x, const auto&... out) {
+  check_shapes(call, model);
+  return apply(call, context, {model.centre, model.coef, model.bias, ending, model.classes}, x,
+               out...);
+}
+
+/// The ratios ignore a direction's length, so it is scaled to where its squares cannot overflow.
+std::vector<double> checked_direction(const Call& call, const LdaModel& model,
+                                      std::span<const double> direction) {
+  check_shapes(call, model);
+  call.require(!model.within_scatter.empty() && !model.between_scatter.empty(),
+               "the model has no scatter matrices; fit it with keep_scatter = KeepScatter::pooled");
+  call.require(std::ssize(direction) == model.coef.cols(),
+               "the direction has {} entries but the model has {} features", direction.size(),
+               model.coef.cols());
+  double largest = 0;
+  for (const double value : direction) largest = std::max(largest, std::abs(value));
+  call.require(all_finite(direction) && largest > 0, "the direction must be finite and not zero");
+  std::vector<double> scaled;
+  for (const double value : direction) scaled.push_back(std::scalbn(value, -std::ilogb(largest)));
+  return scaled;
+}
+
+}  // namespace
+
+double fisher_ratio(const LdaModel& model, std::span<const double> direction) {
+  const std::vector<double> w = checked_direction(Call("fisher_ratio"), model, direction);
+  return quadratic_form(model.between_scatter, w) / quadratic_form(model.within_scatter, w);
+}
+
+double two_class_ratio(const LdaModel& model, std::span<const double> direction) {
+  const Call call("two_class_ratio");
+  const std::vector<double> w = checked_direction(call, model, direction);
+  if (!model.two_class) {
+    throw InvalidInput(call.message("the model has {} classes, not two", model.classes.size()));
+  }
+  // m₁ − m₂ = S_w w*. The stored means have lost the digits that a large offset takes.
+  double gap = 0;
+  for (Index j = 0; j < std::ssize(w); ++j) {
+    gap += w[j] * dot(model.within_scatter.row(j), model.two_class->direction);
+  }
+  return square(gap) / quadratic_form(model.within_scatter, w);
+}
+
+Array transform(Context& context, const LdaModel& model, MatrixView x) {
+  return project(context, model, x);
+}
+
+Device transform(Context& context, const LdaModel& model, MatrixView x, OutputView out) {
+  return project(context, model, x, out);
+}
+
+Array decision_scores(Context& context, const LdaModel& model, MatrixView x) {
+  return classify(Call("decision_scores"), Ending::values, context, model, x);
+}
+
+Device decision_scores(Context& context, const LdaModel& model, MatrixView x, OutputView out) {
+  return classify(Call("decision_scores"), Ending::values, context, model, x, out);
+}
+
+Array predict_proba(Context& context, const LdaModel& model, MatrixView x) {
+  return classify(Call("predict_proba"), Ending::softmax, context, model, x);
+}
+
+Device predict_proba(Context& context, const LdaModel& model, MatrixView x, OutputView out) {
+  return classify(Call("predict_proba"), Ending::softmax, context, model, x, out);
+}
+
+Array predict(Context& context, const LdaModel& model, MatrixView x) {
+  return classify(Call("predict"), Ending::arg_max, context, model, x);
+}
+
+Device predict(Context& context, const LdaModel& model, MatrixView x, OutputView out) {
+  return classify(Call("predict"), Ending::arg_max, context, model, x, out);
+}
+
+}  // namespace tallfit

@@ -1,0 +1,14 @@
+// Models are plain data, so their parts are checked against each other before use.
+#pragma once
+
+#include "src/core/call.hpp"
+#include "tallfit/lda.hpp"
+#include "tallfit/regression.hpp"
+
+namespace tallfit {
+
+/// Each throws InvalidInput, naming the part of the wrong size.
+void check_shapes(const Call& call, const RegressionModel& model);
+void check_shapes(const Call& call, const LdaModel& model);
+
+}  // namespace tallfit

@@ -1,0 +1,115 @@
+// The subcommands and their flags. The figures for the example data are scikit-learn 1.9's.
+#include "tests/support/command.hpp"
+
+namespace tallfit::test {
+namespace {
+
+using Command = CommandTest;
+using testing::HasSubstr;
+
+TEST_F(Command, RegressesTheDiabetesData) {
+  const Json fit = json_of("regress diabetes.csv --target progression --output m");
+  EXPECT_EQ(fit["features"].size(), 10U);
+  EXPECT_EQ(fit["rows"], 442);
+  EXPECT_EQ(fit["rank"], 10);
+  EXPECT_EQ(fit["device"], "cpu");
+  EXPECT_EQ(fit["solver"], "normal");
+  EXPECT_NEAR(fit["intercept"].get<double>(), -334.567138518786, 1e-9);
+  EXPECT_NEAR(fit["coef"][2].get<double>(), 5.602962091923, 1e-11);
+  EXPECT_NEAR(fit["r2"].get<double>(), 0.517748422220, 1e-11);
+
+  const auto predictions = cells_of(output_of("predict m diabetes.csv"));
+  ASSERT_EQ(predictions.size(), 443U);
+  EXPECT_THAT(predictions[0], testing::ElementsAre("prediction"));
+  EXPECT_NEAR(std::stod(predictions[1][0]), 206.116677245, 1e-8);
+  EXPECT_THAT(output_of("regress diabetes.csv --target 10"),
+              testing::AllOf(HasSubstr("442 rows"), HasSubstr("bmi"), HasSubstr("0.517748")));
+}
+
+TEST_F(Command, RegressionFlags) {
+  write("d.csv", "id,x,w,y,z\na,0,1,1,2\nb,1,1,1,2\nc,2,1,4,8\nd,,0,NaN,text\n");
+  const std::string fit = "regress d.csv --weights w --exclude id";
+  EXPECT_DOUBLE_EQ(json_of(fit + ",z --target y")["coef"][0].get<double>(), 1.5);
+  EXPECT_DOUBLE_EQ(json_of(fit + ",z --target y --ridge 1")["coef"][0].get<double>(), 1);
+  EXPECT_DOUBLE_EQ(json_of(fit + ",z --target y --no-intercept")["coef"][0].get<double>(), 1.8);
+  EXPECT_DOUBLE_EQ(json_of(fit + " --target y,z --output m")["coef"][1][0].get<double>(), 3);
+  write("new.csv", "other,x\n9,2\n");
+  EXPECT_THAT(cells_of(output_of("predict m new.csv"))[0], testing::ElementsAre("prediction_y", "prediction_z"));
+}
+
+TEST_F(Command, SeparatesTheWines) {
+  const Json fit = json_of("lda wine.csv --label cultivar --output m");
+  EXPECT_EQ(fit["classes"], Json({"1", "2", "3"}));
+  EXPECT_EQ(fit["means"].size(), 3U);
+  EXPECT_EQ(fit["scalings"].size(), 13U);
+  EXPECT_NEAR(fit["explained_variance_ratio"][0].get<double>(), 0.68747889, 1e-8);
+
+  const auto wines = cells_of(read("wine.csv"));
+  const auto predictions = cells_of(output_of("predict m wine.csv --proba"));
+  ASSERT_EQ(predictions.size(), wines.size());
+  EXPECT_THAT(predictions[0], testing::ElementsAre("prediction", "1", "2", "3"));
+  for (std::size_t i = 1; i < wines.size(); ++i) {
+    EXPECT_EQ(predictions[i][0], wines[i].back());
+    EXPECT_GT(std::stod(predictions[i][std::stoi(wines[i].back())]), 0.5);
+  }
+  EXPECT_THAT(cells_of(output_of("transform m wine.csv"))[0], testing::ElementsAre("LD1", "LD2"));
+  EXPECT_THAT(output_of("lda wine.csv --label cultivar"),
+              testing::AllOf(HasSubstr("178 rows in 3 classes"), HasSubstr("68.75%")));
+}
+
+TEST_F(Command, LdaFlags) {
+  const std::string fit = "lda wine.csv --label cultivar";
+  const Json chosen = json_of(fit + " --priors 0.5,0.25,0.25 --components 1 --class-scatters");
+  EXPECT_EQ(chosen["priors"], Json({0.5, 0.25, 0.25}));
+  EXPECT_EQ(chosen["fisher_ratios"].size(), 1U);
+  EXPECT_EQ(chosen["class_scatters"].size(), 3U);
+  EXPECT_GT(json_of(fit + " --between-centre average")["between_scatter"][0][0],
+            json_of(fit)["between_scatter"][0][0]);
+  EXPECT_TRUE(fails(fit + " --priors 0.5,0.5", "2 priors for 3 classes"));
+}
+
+TEST_F(Command, NumbersReadBackToTheSameDouble) {
+  const Json fit = json_of("regress diabetes.csv --target progression --output m");
+  const auto model = std::get<RegressionModel>(load_model(folder / "m"));
+  EXPECT_THAT(fit["coef"].get<std::vector<double>>(), testing::ElementsAreArray(model.coef.values()));
+  write("zero.csv", "age,sex,bmi,bp,s1,s2,s3,s4,s5,s6\n0,0,0,0,0,0,0,0,0,0\n");
+  EXPECT_EQ(std::stod(cells_of(output_of("predict m zero.csv"))[1][0]), model.intercept[0]);
+}
+
+TEST_F(Command, BadUsageIsStatus2) {
+  EXPECT_TRUE(fails("", "Usage", 2));
+  EXPECT_TRUE(fails("frobnicate", "frobnicate", 2));
+  EXPECT_TRUE(fails("regress diabetes.csv", "--target", 2));
+  EXPECT_TRUE(fails("regress diabetes.csv --target 10 --ridge -1", "--ridge", 2));
+  EXPECT_TRUE(fails("regress diabetes.csv --target 10 --device tpu", "auto, cpu, cuda", 2));
+  EXPECT_TRUE(fails("lda wine.csv --label 13 --priors a,b", "--priors", 2));
+  EXPECT_THAT(output_of("--help"), HasSubstr("Examples"));
+}
+
+TEST_F(Command, FailuresNameTheirCause) {
+  EXPECT_TRUE(fails("regress absent.csv --target y", "absent.csv: No such file"));
+  EXPECT_TRUE(fails("regress wine.csv --target price", R"(no column "price"; its columns are "alcohol")"));
+  EXPECT_TRUE(fails("regress wine.csv --target 0 --device cuda:99", "cannot use cuda:99"));
+  EXPECT_TRUE(fails("regress wine.csv --target 0 --output ./wine.csv", "would overwrite an input"));
+  EXPECT_TRUE(fails("regress wine.csv --target 0 >/dev/full", "No space left"));
+  output_of("regress wine.csv --target 0 --output m");
+  EXPECT_TRUE(fails("predict m diabetes.csv", R"(no column "malic_acid")"));
+  EXPECT_TRUE(fails("predict m wine.csv --proba", "is a regression"));
+  EXPECT_TRUE(fails("transform m wine.csv", "is a regression"));
+  EXPECT_TRUE(fails("predict wine.csv wine.csv", "not a safetensors file"));
+}
+
+TEST_F(Command, ListsTheDevices) {
+  EXPECT_THAT(output_of("devices"), testing::AllOf(HasSubstr("cpu"), HasSubstr("cuda")));
+  EXPECT_EQ(json_of("devices")["devices"].size(), 1 + list_devices().gpus.size());
+}
+
+TEST_F(Command, RunsOnCuda) {
+  if (list_devices().gpus.empty()) GTEST_SKIP() << "needs a GPU";
+  const Json fit = json_of("regress diabetes.csv --target progression --device cuda");
+  EXPECT_EQ(fit["device"], "cuda:0");
+  EXPECT_NEAR(fit["coef"][2].get<double>(), 5.602962091923, 1e-11);
+}
+
+}  // namespace
+}  // namespace tallfit::test

@@ -1,0 +1,108 @@
+// How a context behaves among the caller's own CUDA calls.
+#include <cuda_runtime_api.h>
+
+#include <iostream>
+
+#include "tests/support/moments_check.hpp"
+#include "tests/support/simulator.hpp"
+
+namespace tallfit::test {
+namespace {
+
+using CudaRuntime = CudaTest;
+
+TEST_F(CudaRuntime, WorkIsOrderedOnTheCallersStream) {
+  const Matrix x = random_features(3000, 6, 1);
+  const std::size_t bytes = x.values().size_bytes();
+  cudaStream_t stream = nullptr;
+  void* rows = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  ASSERT_EQ(cudaMalloc(&rows, bytes), cudaSuccess);
+  {
+    Context ordered({.device = device(), .stream = stream});
+    ASSERT_EQ(cudaMemcpyAsync(rows, x.data(), bytes, cudaMemcpyHostToDevice, stream), cudaSuccess);
+    expect_moments(compute_moments(ordered, row_major(static_cast<double*>(rows), 3000, 6).on(device())),
+                   reference::moments(x), x.rows());
+  }
+  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+  EXPECT_EQ(cudaFree(rows), cudaSuccess);
+}
+
+TEST_F(CudaRuntime, AnAutomaticContextFollowsTheData) {
+  Context automatic;
+  const Matrix x = random_features(100, 3, 2);
+  EXPECT_EQ(compute_moments(automatic, x.view()).device(), Device::cpu());
+  EXPECT_EQ(compute_moments(automatic, Stored(context(), x)).device(), device());
+}
+
+TEST_F(CudaRuntime, ASecondGpuLeavesTheCurrentOneAlone) {
+  if (list_devices().gpus.size() < 2) GTEST_SKIP() << "needs two GPUs";
+  Context second({.device = Device::cuda(1)});
+  const Matrix labels = random_labels(200, 3, 3);
+  const Stored x(second, separated_features(labels, 4, 3));
+  const LdaModel model = fit_lda(second, x, Stored(second, labels, kLabelFormat));
+  EXPECT_EQ(transform(second, model, x).device(), Device::cuda(1));
+  int current = -1;
+  cudaGetDevice(&current);
+  EXPECT_EQ(current, 0);
+  EXPECT_TRUE(throws<InvalidInput>("points to the memory of cuda:1",
+                                   [&] { compute_moments(context(), x.view().on(device())); }));
+}
+
+TEST_F(CudaRuntime, MislabelledPointersAreRefused) {
+  const Matrix x = random_features(100, 3, 4);
+  const Stored on_device(context(), x);
+  EXPECT_TRUE(throws<InvalidInput>(
+      "X is declared to be in the memory of cuda:0, but points to host memory",
+      [&] { compute_moments(context(), x.view().on(device())); }));
+  EXPECT_TRUE(throws<InvalidInput>(
+      "X is declared to be in host memory, but points to the memory of cuda:0",
+      [&] { compute_moments(context(), on_device.view().on(Device::cpu())); }));
+  expect_moments(compute_moments(context(), on_device), reference::moments(x), x.rows());
+}
+
+TEST_F(CudaRuntime, RunningOutOfMemoryLeavesTheContextUsable) {
+  EXPECT_TRUE(throws<OutOfDeviceMemory>("out of device memory", [&] {
+    const DeviceBuffer<double> too_large(context(), list_devices().gpus[0].memory_bytes);
+  }));
+  check_moments(context(), {.x = random_features(100, 3, 5)});
+}
+
+TEST_F(CudaRuntime, HostRowsLargerThanOneChunk) {
+  // Mostly targets, which fill a chunk at little cost in arithmetic.
+  const Index rows = 9000;
+  RegressionModel model;
+  model.coef = random_matrix(1000, 2, 6);
+  model.intercept.resize(1000);
+  Matrix x = random_features(rows, 2, 6);
+  EXPECT_TRUE(close(to_matrix(predict(context(), model, x.view())), reference::affine(x, model.coef),
+                    8 * kRoundoff));
+  x(rows - 1, 1) = std::nan("");
+  EXPECT_TRUE(throws<InvalidValue>("row 8999, column 1", [&] { predict(context(), model, x.view()); }));
+}
+
+/// The simulator can fail any one allocation. A script runs this test for each in turn, until it
+/// no longer prints that one failed.
+TEST_F(CudaRuntime, AnyAllocationMayFail) {
+  const Matrix labels = random_labels(300, 40, 7);
+  const Matrix x = separated_features(labels, 3, 7);
+  const Matrix y = random_targets(x, 1, 7, 1e-9);
+  Context host({.device = Device::cpu()});
+  const Stored host_labels(host, labels, kLabelFormat);
+  const auto fit_both = [&](Context& where) {
+    const Stored rows(where, x);
+    const LdaModel lda = fit_lda(where, rows, host_labels);
+    return join_columns(to_matrix(transform(where, lda, rows)),
+                        to_matrix(predict(where, fit_regression(where, x.view(), y.view()), rows)));
+  };
+  try {
+    fit_both(context());
+  } catch (const OutOfDeviceMemory&) {
+    std::cout << "an allocation failed\n";
+    EXPECT_TRUE(in_simulator());
+    EXPECT_TRUE(close(fit_both(context()), fit_both(host), 1e-12));
+  }
+}
+
+}  // namespace
+}  // namespace tallfit::test

@@ -1,0 +1,63 @@
+// The CPU kernels, in every instruction set that this machine can run.
+#include <hwy/targets.h>
+
+#include "tests/support/moments_check.hpp"
+
+namespace tallfit::test {
+namespace {
+
+template <class Body>
+void for_each_instruction_set(Body body) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    Context context({.device = Device::cpu(), .threads = 2});
+    body(context);
+    hwy::SetSupportedTargetsForTest(0);
+  }
+}
+
+TEST(InstructionSets, EachIsReallyChosen) {
+  std::set<std::string> names;
+  for_each_instruction_set([&](Context&) { names.insert(list_devices().cpu.instruction_set); });
+  EXPECT_GE(names.size(), 2U);
+}
+
+TEST(InstructionSets, MomentsAndProbabilitiesAreRight) {
+  for_each_instruction_set([](Context& context) {
+    for (const Format& format : all_formats()) {
+      SCOPED_TRACE(describe(format));
+      const Matrix labels = random_labels(301, 5, 1);
+      const Matrix x = separated_features(labels, 35, 1);
+      check_moments(context, {.x = x, .format = format});
+      check_moments(context, {.x = x, .format = format, .labels = labels, .weights = random_weights(301, 1)});
+
+      const Stored rows(context, separated_features(labels, 11, 1), format);
+      const LdaModel model = fit_lda(context, rows, Stored(context, labels, kLabelFormat));
+      Stored out(context, Matrix(301, 5));
+      predict_proba(context, model, rows, out.output());
+      EXPECT_TRUE(close(out.read(),
+                        reference::posteriors(reference::moments(rows.values(), labels), model.priors, rows.values()),
+                        1e-12));
+    }
+  });
+}
+
+TEST(InstructionSets, SixteenBitSpecialValuesSurvive) {
+  for_each_instruction_set([](Context& context) {
+    for (const DType type : {DType::float16, DType::bfloat16}) {
+      Matrix x = random_features(200, 16, 2);
+      for (Index i = 0; i < x.rows(); ++i) x(i, 2) *= 1e-6;  // Subnormal in float16.
+      check_moments(context, {.x = x, .format = {type}});
+      for (const double special : {std::nan(""), -HUGE_VAL}) {
+        x(101, 5) = special;
+        EXPECT_TRUE(throws<InvalidValue>("row 101, column 5", [&] {
+          compute_moments(context, Stored(context, x, {type}));
+        }));
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace tallfit::test

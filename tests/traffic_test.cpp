@@ -1,0 +1,88 @@
+// What the fits cost on a GPU, by the simulator's counts.
+#include <iostream>
+
+#include "tests/support/fixtures.hpp"
+#include "tests/support/simulator.hpp"
+#include "tests/support/test_data.hpp"
+
+namespace tallfit::test {
+namespace {
+
+constexpr Index kRows = 100'000;
+
+class CudaTraffic : public CudaTest {
+ protected:
+  void SetUp() override {
+    if (!in_simulator()) GTEST_SKIP() << "needs the simulator's counters";
+    CudaTest::SetUp();
+  }
+
+  static bool has_tensor_cores() { return list_devices().gpus[0].float64_tensor_cores; }
+
+  static void expect_one_efficient_pass(const std::string& title, const SimulatorReport& report,
+                                        const MatrixView& x, double most_reads) {
+    const auto x_bytes = static_cast<double>(x.rows * x.cols * size_of(x.type));
+    const Counters hot = report.kernel("scatter_kernel");
+    const double reads = report.bytes_read() / x_bytes;
+    const double on_tensor_cores = hot.at("flops_mma_f64") / (hot.at("flops_mma_f64") + hot.at("flops_f64"));
+    const double wavefronts = hot.at("shared_wavefronts") / hot.at("shared_ideal_wavefronts");
+    std::cout << title << " of " << x.cols << (x.layout == Layout::row_major ? " by rows" : " by columns")
+              << ": reads " << reads << " × X, tensor-core share " << on_tensor_cores << ", wavefronts "
+              << wavefronts << " × ideal, warp instructions a row "
+              << hot.at("warp_instructions") / static_cast<double>(x.rows) << "\n";
+
+    EXPECT_EQ(hot.at("launches"), 1);
+    EXPECT_LE(reads, most_reads);
+    EXPECT_GE(on_tensor_cores, has_tensor_cores() ? 0.8 : 0);
+    EXPECT_LE(on_tensor_cores, has_tensor_cores() ? 1 : 0);
+    EXPECT_LE(wavefronts, 1.25);
+    EXPECT_EQ(report.kernel("").at("local_bytes"), 0);
+    // The n × n results come back, but not even one value for each row.
+    EXPECT_LT(report.totals.at("d2h_bytes"), 4.0 * kRows);
+    EXPECT_EQ(report.totals.at("default_stream_ops"), 0);
+    EXPECT_TRUE(report.library_calls.contains("cusolverDnDpotrf"));
+  }
+
+  void check_both_fits(Index cols, Layout layout) {
+    const Matrix labels = random_labels(kRows, 10, 1);
+    const Stored x(context(), separated_features(labels, cols, 1), {DType::float32, layout});
+    const Stored y(context(), random_targets(x.values(), 1, 1), {DType::float32});
+    const Stored stored_labels(context(), labels, kLabelFormat);
+    expect_one_efficient_pass("regression", simulate([&] { fit_regression(context(), x, y); }), x, 1.15);
+    expect_one_efficient_pass("LDA", simulate([&] { fit_lda(context(), x, stored_labels); }), x, 1.5);
+  }
+};
+
+TEST_F(CudaTraffic, RowMajor) { check_both_fits(64, Layout::row_major); }
+TEST_F(CudaTraffic, ColumnMajor) { check_both_fits(64, Layout::column_major); }
+TEST_F(CudaTraffic, OddRowMajor) { check_both_fits(61, Layout::row_major); }
+TEST_F(CudaTraffic, OddColumnMajor) { check_both_fits(67, Layout::column_major); }
+
+TEST_F(CudaTraffic, ResultsOverRowsStayOnTheDevice) {
+  const Matrix labels = random_labels(20'000, 10, 2);
+  for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+    const Stored x(context(), separated_features(labels, 64, 2), {DType::float32, layout});
+    const LdaModel model = fit_lda(context(), x, Stored(context(), labels, kLabelFormat));
+    const SimulatorReport report = simulate([&] { predict_proba(context(), model, x); });
+    const Counters pass = report.kernel("affine_kernel");
+    EXPECT_LE(report.totals.at("d2h_bytes"), 8);
+    EXPECT_LE(pass.at("shared_wavefronts"), 1.25 * pass.at("shared_ideal_wavefronts"));
+    EXPECT_EQ(pass.at("local_bytes"), 0);
+  }
+}
+
+TEST_F(CudaTraffic, ManyClassesCostTwoReadsWhateverTheirNumber) {
+  for (const Index classes : {40, 1000}) {
+    const Matrix labels = random_labels(30'000, classes, 3);
+    const Stored x(context(), separated_features(labels, 16, 3));
+    const Stored stored_labels(context(), labels, kLabelFormat);
+    const SimulatorReport report = simulate([&] { compute_moments(context(), x, {.labels = stored_labels}); });
+    EXPECT_EQ(report.kernel("scatter_kernel").at("launches"), 1);
+    EXPECT_EQ(report.kernel("sum_runs_kernel").at("launches"), 1);
+    // Beside X twice: a pilot for each value, row numbers, and the sort.
+    EXPECT_LT(report.bytes_read(), 8.0 * 30'000 * 16 * 8);
+  }
+}
+
+}  // namespace
+}  // namespace tallfit::test

@@ -1,3 +1,8 @@
+# Register tiles are arrays of vectors, so their width must be known at compile time. SSSE3 would
+# add a copy of every kernel for CPUs that no one fits tall data on.
+set(TALLFIT_HIGHWAY_TARGETS
+    "$<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)>")
+
 # What every target of the project is compiled with.
 function(tallfit_set_flags target)
   set(host -Wall -Wextra -Wpedantic -Wshadow)

@@ -7,10 +7,7 @@ target_sources(tallfit PRIVATE
   cpu/moments.cpp
   cpu/pilots.cpp)
 
-# Register tiles are arrays of vectors, so their width must be known at compile time. SSSE3 would
-# add a copy of every kernel for CPUs that no one fits tall data on.
-target_compile_definitions(tallfit PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)>")
+target_compile_definitions(tallfit PRIVATE ${TALLFIT_HIGHWAY_TARGETS})
 
 if(TALLFIT_HAS_CUDA)
   target_sources(tallfit PRIVATE

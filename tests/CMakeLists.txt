@@ -20,7 +20,8 @@ add_executable(tallfit_tests
 tallfit_set_flags(tallfit_tests)
 target_link_libraries(tallfit_tests PRIVATE tallfit::tallfit GTest::gmock_main rapidcheck fmt::fmt
                                             hwy::hwy nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_compile_definitions(tallfit_tests PRIVATE TALLFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(tallfit_tests PRIVATE TALLFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                 ${TALLFIT_HIGHWAY_TARGETS})
 # Tests spend their time in the library, so optimising them further would only slow the build.
 target_compile_options(tallfit_tests PRIVATE -Og)
 target_precompile_headers(tallfit_tests PRIVATE <gmock/gmock.h> <filesystem> <random>)

@@ -28,17 +28,18 @@ constexpr Index kMinSliceFlops = Index{1} << 17;  // Fewer would not pay for wak
 /// One thread's part of the pass.
 class Mapper {
  public:
-  Mapper(const Rows& rows, const AffineMap& map, const OutputView& out)
-      : rows_(rows), map_(map), out_(out), panel_(rows.x.cols), scores_(map.outputs * kStrip) {}
+  Mapper(const Rows& rows, const AffineMap& map, const double* tiled_coef, const OutputView& out)
+      : rows_(rows), map_(map), tiled_coef_(tiled_coef), out_(out), panel_(rows.x.cols), scores_(map.outputs * kStrip) {}
 
   /// Returns whether every score was in range.
   bool map_rows(Index first, Index last) {
+    const Index rounds = ColumnPanel::kStrips * ceil_div(map_.outputs, kTileRows) * ceil_div(rows_.x.cols, kRoundDepth);
     bool in_range = true;
     for (; first < last; first += ColumnPanel::kRows) {
       const Index count = std::min(ColumnPanel::kRows, last - first);
       const Index next_rows = std::min(ColumnPanel::kRows, last - first - count);
       Prefetcher prefetcher;
-      if (next_rows > 0) prefetcher = Prefetcher(rows_.x.row_range(first + count, next_rows));
+      if (next_rows > 0) prefetcher = Prefetcher(rows_.x.row_range(first + count, next_rows), rounds);
       visit_float_type(rows_.x.type, [&]<class T>(T) HWY_ATTR {
         panel_.pack<T>(rows_.x.row_range(first, count), map_.centre);
       });
@@ -58,7 +59,7 @@ class Mapper {
     const Index cols = rows_.x.cols;
     for (Index j = 0; j < map_.outputs; ++j) std::fill_n(scores_of(j), kStrip, map_.bias[j]);
     for (Index j = 0; j < map_.outputs; j += kTileRows) {
-      multiply({map_.coef + j * cols, 1, cols, panel_.strip(strip), scores_of(j), cols},
+      multiply<kTileRows, kTileVectors>({tiled_coef_ + j * cols, panel_.strip(strip), scores_of(j), cols},
                std::min(kTileRows, map_.outputs - j), kTileVectors, prefetcher);
     }
   }
@@ -143,6 +144,7 @@ class Mapper {
 
   Rows rows_;
   AffineMap map_;
+  const double* tiled_coef_;
   OutputView out_;
   ColumnPanel panel_;
   Workspace scores_;  // p × kStrip.
@@ -155,9 +157,10 @@ bool apply_affine_for_target(const Rows& rows, const AffineMap& map, const Outpu
   const Index count = rows.count();
   const Index min_slice_rows = ceil_div(kMinSliceFlops, rows.x.cols * map.outputs);
   const Index slices = std::clamp<Index>(count / min_slice_rows, 1, threads);
+  const std::vector<double> coef = in_tiles(map.coef, map.outputs, rows.x.cols);
   std::vector<Mapper> mappers;
   mappers.reserve(slices);
-  for (Index slice = 0; slice < slices; ++slice) mappers.emplace_back(rows, map, out);
+  for (Index slice = 0; slice < slices; ++slice) mappers.emplace_back(rows, map, coef.data(), out);
 
   bool in_range = true;
 #pragma omp parallel for schedule(static) num_threads(static_cast<int>(slices)) \

@@ -6,13 +6,14 @@
 // 16 columns. All sums are float64, in three levels (block, run, total) to keep rounding small.
 //
 // When a slice's own sums would be large (very many columns or classes), a team of threads
-// shares the slice: each packs every row, but sums only its own strips and classes.
+// shares the slice: each packs every row, but multiplies only its own strips.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/moments.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -29,52 +30,61 @@ namespace {
 constexpr Index kMinSliceRows = 8 * kBlockRows;  // Fewer would not pay for waking a thread.
 constexpr Index kRunRows = Index{1} << 20;       // A slice's rows between folds into the totals.
 constexpr Index kDoublesPerThread = Index{2} << 20;
-constexpr Index kFewClasses = 16;  // Their sums can afford a level of their own for each block.
+// The sums of few classes would be long, and can afford a level of their own for recent blocks.
+constexpr Index kFewClasses = 64;
+constexpr Index kRecentBlocks = 8;
 
-/// Member `rank` of a team of `size` owns the strips and classes ≡ rank (mod size).
+/// Member `rank` of a team of `size` owns the strips ≡ rank (mod size), and member 0 the classes.
 struct Share {
   Index rank;
   Index size;
-};
-
-/// Weights and sums of K classes, in someone else's memory.
-struct ClassSums {
-  double* weights;
-  double* sums;
 };
 
 /// One thread's part of the pass.
 class Worker {
  public:
   /// With many classes, the first slice adds straight to the totals and so needs no copy of them.
-  Worker(const Rows& rows, const ShiftedSums& totals, Share share, bool first_slice)
+  Worker(const Rows& rows, const Index* subset, const ShiftedSums& totals, Share share, bool first_slice)
       : rows_(rows),
+        subset_(subset),
         totals_(totals),
         share_(share),
         width_(rows.width()),
         classes_(totals.classes.count),
-        borrows_sums_(first_slice && classes_ > kFewClasses),
-        own_classes_(borrows_sums_ ? 0 : ceil_div(classes_, share.size)),
-        panel_(rows),
-        weighted_panel_(rows.weighted() ? panel_.strips() * RowPanel::kStripSize : 0),
-        products_(product_count()),
+        few_classes_(classes_ <= kFewClasses),
+        own_classes_(share.rank == 0 && (few_classes_ || !first_slice) ? classes_ : 0),
+        panel_(rows, rows.weighted() || subset != nullptr),
+        product_count_(count_products()),
+        products_(product_count_),
         run_sums_(own_classes_ * (width_ + 1)),
-        block_sums_(classes_ <= kFewClasses ? own_classes_ * (width_ + 1) : 0),
-        column_sums_(panel_.strips() * kStrip) {}
+        recent_sums_(share.rank != 0 ? width_ : few_classes_ ? classes_ * (width_ + 1) : 0) {
+    block_.listed = rows.weighted() || subset != nullptr;
+    block_.pilots = totals.pilots;
+    block_.sums = share.rank != 0 || few_classes_ ? recent_sums_.data()
+                  : own_classes_ != 0             ? run_sums_.data()
+                                                  : totals.sums;
+    if (share.rank == 0) {
+      class_weights_ = own_classes_ != 0 ? block_.sums + classes_ * width_ : totals.weights;
+    }
+  }
 
-  /// Sums rows [first, last), or those positions of `subset` if it is not null.
-  void sum_run(const Index* subset, Index first, Index last) {
+  /// Sums rows [first, last), or those positions of the subset.
+  void sum_run(Index first, Index last) {
+    static constexpr std::array<Index, kBlockRows> kZeros{};
+    block_.sums_start = share_.rank == 0 ? block_.class_start.data() : kZeros.data();
+    for (const Workspace* memory : {&products_, &run_sums_, &recent_sums_}) memory->clear();
     panel_.clear();
-    products_.clear();
-    run_sums_.clear();
-    while (first < last) {
-      first = select_block(subset, first, last);
-      if (block_.count == 0) continue;
-      const Index next_rows = subset == nullptr ? std::min(kBlockRows, last - first) : 0;
-      prefetcher_ = next_rows > 0 ? Prefetcher(rows_.x.row_range(first, next_rows)) : Prefetcher();
-      panel_.pack(rows_, block_, totals_.pilots);
-      add_products();
-      add_class_sums();
+    for (Index blocks = 1; first < last; ++blocks) {
+      first = select_rows(first, last);
+      if (block_.count > 0) {
+        assign_classes();
+        panel_.pack(rows_, block_);
+        add_products(prefetch(first, last));
+      }
+      if (few_classes_ && (blocks % kRecentBlocks == 0 || first == last)) {
+        add_to(run_sums_.data(), recent_sums_.data(), own_classes_ * (width_ + 1));
+        recent_sums_.clear();
+      }
     }
   }
 
@@ -88,16 +98,16 @@ class Worker {
         }
       }
     }
-    if (borrows_sums_) return;
-    const ClassSums run = class_sums_in(run_sums_);
-    for (Index own = 0, k = share_.rank; k < classes_; ++own, k += share_.size) {
-      totals_.weights[k] += run.weights[own];
-      for (Index j = 0; j < width_; ++j) totals_.sums[k * width_ + j] += run.sums[own * width_ + j];
-    }
+    add_to(totals_.sums, run_sums_.data(), own_classes_ * width_);
+    add_to(totals_.weights, run_sums_.data() + own_classes_ * width_, own_classes_);
   }
 
  private:
-  Index product_count() const {
+  static void add_to(double* totals, const double* values, Index count) {
+    for (Index i = 0; i < count; ++i) totals[i] += values[i];
+  }
+
+  Index count_products() const {
     Index count = 0;
     for (Index strip = share_.rank; strip < panel_.strips(); strip += share_.size) {
       count += (width_ - strip * kStrip) * kStrip;
@@ -105,146 +115,114 @@ class Worker {
     return count;
   }
 
-  ClassSums class_sums_in(const Workspace& memory) const {
-    return {memory.data() + own_classes_ * width_, memory.data()};
-  }
-
   /// Fills the block from position `first` on, and returns the position after it.
-  Index select_block(const Index* subset, Index first, Index last) {
+  Index select_rows(Index first, Index last) {
+    block_.first = subset_ != nullptr ? subset_[first] : first;
+    if (!block_.listed) {
+      block_.count = std::min(kBlockRows, last - first);
+      return first + block_.count;
+    }
+    const Rows rows = rows_;
     Index count = 0;
-    if (rows_.weighted() || subset != nullptr) {
-      for (; first < last && count < kBlockRows; ++first) {
-        block_.row[count] = subset != nullptr ? subset[first] : first;
-        block_.weight[count] = rows_.weight(block_.row[count]);
-        count += block_.weight[count] > 0 ? 1 : 0;
-      }
-    } else {
-      count = std::min(kBlockRows, last - first);
-      for (Index r = 0; r < count; ++r) block_.row[r] = first + r;
-      block_.weight.fill(1);
-      first += count;
+    for (; first < last && count < kBlockRows; ++first) {
+      const Index row = subset_ != nullptr ? subset_[first] : first;
+      const double weight = rows.weight(row);
+      block_.offset[count] = row - block_.first;
+      block_.weight[count] = weight;
+      count += weight > 0 ? 1 : 0;
     }
     block_.count = count;
-    if (classes_ == 1) {
-      block_.class_index.fill(0);
-    } else {
-      const ClassLookup lookup = totals_.classes;
-      const Rows rows = rows_;
-      for (Index r = 0; r < count; ++r) block_.class_index[r] = lookup(rows.label(block_.row[r]));
-    }
     return first;
   }
 
-  /// The panel with each row multiplied by its weight.
-  const double* weighted_panel() const {
-    if (!rows_.weighted()) return panel_.strip(0);
-    for (Index strip = 0; strip < panel_.strips(); ++strip) {
-      const double* from = panel_.strip(strip);
-      double* to = weighted_panel_.data() + strip * RowPanel::kStripSize;
-      for (Index r = 0; r < block_.count; ++r, from += kStrip, to += kStrip) {
-        const Vector weight = hn::Set(kDoubles, block_.weight[r]);
-        for (Index lane = 0; lane < kStrip; lane += kLanes) {
-          hn::Store(hn::Mul(weight, hn::Load(kDoubles, from + lane)), kDoubles, to + lane);
-        }
-      }
+  /// Finds each row's class, and adds the row's weight to that class's.
+  void assign_classes() {
+    std::array<int, kBlockRows> classes;
+    classes[0] = 0;
+    block_.uniform = classes_ == 1 || find_classes(classes);
+    const Index count = block_.count;
+    const auto width = static_cast<int>(width_);
+    for (Index r = 0, end = block_.uniform ? 1 : count; r < end; ++r) {
+      block_.class_start[r] = Index{classes[r]} * width;
     }
-    return weighted_panel_.data();
+
+    double* const weights = class_weights_;
+    if (weights == nullptr) return;
+    if (block_.uniform) {
+      weights[classes[0]] += block_.listed
+                                 ? std::reduce(block_.weight.data(), block_.weight.data() + count)
+                                 : static_cast<double>(count);
+    } else if (block_.listed) {
+      for (Index r = 0; r < count; ++r) weights[classes[r]] += block_.weight[r];
+    } else {
+#pragma GCC unroll 8
+      for (Index r = 0; r < count; ++r) weights[classes[r]] += 1;
+    }
+  }
+
+  /// Returns whether all are the same.
+  bool find_classes(std::array<int, kBlockRows>& classes) const {
+    const ClassLookup lookup = totals_.classes;
+    const Index count = block_.count;
+    const auto find = [&]<class T>(const T* labels, Index stride) HWY_ATTR {
+      if (block_.listed || stride != 1 || lookup.labels != nullptr) {
+        for (Index r = 0; r < count; ++r) {
+          classes[r] = lookup(labels[(block_.listed ? block_.offset[r] : r) * stride]);
+        }
+      } else {  // The same, in a form that vectorises.
+        for (Index r = 0; r < count; ++r) classes[r] = static_cast<int>(labels[r] - static_cast<T>(lookup.first));
+      }
+    };
+    const MatrixView labels = rows_.labels.row_range(block_.first, count);
+    if (labels.type == DType::int32) {
+      find(static_cast<const std::int32_t*>(labels.data), labels.row_stride());
+    } else {
+      find(static_cast<const std::int64_t*>(labels.data), labels.row_stride());
+    }
+    return std::equal(classes.begin() + 1, classes.begin() + count, classes.begin());
+  }
+
+  /// Asks for the next block's single columns now, and returns the rest for the product to ask for.
+  Prefetcher prefetch(Index first, Index last) const {
+    if (subset_ != nullptr || first == last) return {};
+    const Rows next = rows_.range(first, std::min(kBlockRows, last - first));
+    for (const MatrixView* operand : {&next.y, &next.weights, &next.labels}) {
+      if (operand->cols == 1) Prefetcher(*operand, 1).fetch_the_rest();
+    }
+    const Index tiles = ceil_div(product_count_, kTileRows * kStrip);
+    return {next.x, tiles * kBlockRows / kRoundDepth};
   }
 
   /// One strip stays in L1 while the columns from it onwards are broadcast against it.
-  void add_products() {
-    const double* const weighted = weighted_panel();
+  void add_products(Prefetcher prefetcher) const {
     double* c = products_.data();
     for (Index strip = share_.rank; strip < panel_.strips(); strip += share_.size) {
       const Index left = strip * kStrip;
       for (Index i = left; i < width_; i += kTileRows) {
         const Index tile_rows = std::min(kTileRows, width_ - i);
         const Index vectors = std::min(kTileVectors, (i - left) / kLanes + 1);
-        const double* const a = weighted + i / kStrip * RowPanel::kStripSize + i % kStrip;
-        multiply({a, kStrip, 1, panel_.strip(strip), c, block_.count}, tile_rows, vectors,
-                 prefetcher_);
+        multiply<kStrip>({panel_.weighted_column(i), panel_.column(left), c, block_.count}, tile_rows,
+                         vectors, prefetcher);
         c += tile_rows * kStrip;
       }
     }
   }
 
-  void add_class_sums() {
-    if (classes_ == 1) {
-      if (share_.rank == 0) add_column_sums();
-    } else if (borrows_sums_) {
-      add_rows_by_class({totals_.weights, totals_.sums}, 1);
-    } else if (classes_ > kFewClasses) {
-      add_rows_by_class(class_sums_in(run_sums_), share_.size);
-    } else {
-      block_sums_.clear();
-      add_rows_by_class(class_sums_in(block_sums_), share_.size);
-      for (Index i = 0; i < own_classes_ * (width_ + 1); ++i) {
-        run_sums_.data()[i] += block_sums_.data()[i];
-      }
-    }
-  }
-
-  /// With one class the sums are wᵀZ, which the register tile takes without a trip to memory.
-  void add_column_sums() {
-    column_sums_.clear();
-    for (Index strip = 0; strip < panel_.strips(); ++strip) {
-      const Index vectors = std::min(kTileVectors, ceil_div(width_ - strip * kStrip, kLanes));
-      double* const c = column_sums_.data() + strip * kStrip;
-      multiply({block_.weight.data(), 1, 0, panel_.strip(strip), c, block_.count}, 1, vectors,
-               prefetcher_);
-    }
-    const ClassSums run = class_sums_in(run_sums_);
-    for (Index j = 0; j < width_; ++j) run.sums[j] += column_sums_.data()[j];
-    *run.weights += rows_.weighted()
-                        ? std::reduce(block_.weight.data(), block_.weight.data() + block_.count)
-                        : static_cast<double>(block_.count);
-  }
-
-  /// Adds each row of an owned class k to slot k / `spacing` of `to`.
-  void add_rows_by_class(ClassSums to, Index spacing) const {
-    const Index width = width_;
-    const Share share = share_;
-    const double* const panel = panel_.strip(0);
-    for (Index r = 0, count = block_.count; r < count; ++r) {
-      Index slot = block_.class_index[r];
-      if (share.size > 1) {
-        if (slot % share.size != share.rank) continue;
-        slot /= spacing;
-      }
-      const double weight = block_.weight[r];
-      to.weights[slot] += weight;
-      double* const sums = to.sums + slot * width;
-      const double* from = panel + r * kStrip;
-      const auto add_vector = [&](Index col, Index lane) HWY_ATTR {
-        const Vector sum = hn::MulAdd(hn::Set(kDoubles, weight), hn::Load(kDoubles, from + lane),
-                                      hn::LoadU(kDoubles, sums + col + lane));
-        hn::StoreU(sum, kDoubles, sums + col + lane);
-      };
-      Index col = 0;
-      for (; col + kStrip <= width; col += kStrip, from += RowPanel::kStripSize) {
-        for (Index lane = 0; lane < kStrip; lane += kLanes) add_vector(col, lane);
-      }
-      Index lane = 0;
-      for (; col + lane + kLanes <= width; lane += kLanes) add_vector(col, lane);
-      for (; col + lane < width; ++lane) sums[col + lane] += weight * from[lane];
-    }
-  }
-
   Rows rows_;
+  const Index* subset_;
   ShiftedSums totals_;
   Share share_;
   Index width_;
   Index classes_;
-  bool borrows_sums_;
+  bool few_classes_;
   Index own_classes_;
   RowBlock block_{};
-  Prefetcher prefetcher_;
   RowPanel panel_;
-  Workspace weighted_panel_;
-  Workspace products_;  // For each owned strip, its kStrip columns from the diagonal down.
-  Workspace run_sums_;
-  Workspace block_sums_;
-  Workspace column_sums_;
+  Index product_count_;
+  Workspace products_;     // For each owned strip, its kStrip columns from the diagonal down.
+  Workspace run_sums_;     // The classes' sums, and then their weights.
+  Workspace recent_sums_;  // The same. For a member that owns no classes, a row that is never read.
+  double* class_weights_ = nullptr;
 };
 
 }  // namespace
@@ -259,7 +237,7 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
   std::vector<Worker> workers;
   workers.reserve(slices * team);
   for (Index index = 0; index < slices * team; ++index) {
-    workers.emplace_back(rows, totals, Share{index % team, team}, index < team);
+    workers.emplace_back(rows, subset, totals, Share{index % team, team}, index < team);
   }
 
   for (Index first = 0; first < count; first += slices * kRunRows) {
@@ -269,7 +247,7 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
 #pragma omp for schedule(static)
       for (Index index = 0; index < slices * team; ++index) {
         const Index slice = index / team;
-        workers[index].sum_run(subset, first + run * slice / slices,
+        workers[index].sum_run(first + run * slice / slices,
                                first + run * (slice + 1) / slices);
       }
 #pragma omp for schedule(static) nowait

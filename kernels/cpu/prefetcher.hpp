@@ -2,49 +2,82 @@
 // idle during the product, which would add the memory time to the arithmetic time.
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
 
+#include "kernels/common/arithmetic.hpp"
 #include "tallfit/view.hpp"
 
 namespace tallfit::cpu {
 
+/// `count` evenly spaced pieces of memory, for one inner loop to ask for, one in each round.
+struct PrefetchRun {
+  static constexpr Index kCacheLine = 64;
+
+  const char* next = nullptr;
+  Index stride = 0;
+  Index count = 0;
+  Index piece_bytes = 0;
+
+  void fetch_one() {
+#pragma GCC unroll 1
+    for (const char* line = next; line < next + piece_bytes; line += kCacheLine) {
+      __builtin_prefetch(line);
+    }
+    next += stride;
+  }
+};
+
+/// Deals a block of a matrix out as runs.
 class Prefetcher {
  public:
   Prefetcher() = default;
 
-  explicit Prefetcher(const MatrixView& block) {
+  /// Spreads the block over about `rounds` pieces, since a burst would stall on its own misses.
+  Prefetcher(const MatrixView& block, Index rounds) : first_(static_cast<const char*>(block.data)) {
     const bool by_rows = block.layout == Layout::row_major;
-    const Index length = by_rows ? block.cols : block.rows;
+    const Index size = size_of(block.type);
     const Index lines = by_rows ? block.rows : block.cols;
-    const bool dense = length == block.leading;
-    line_bytes_ = (dense ? lines * length : length) * size_of(block.type);
-    stride_ = block.leading * size_of(block.type);
-    lines_left_ = length == 0 ? 0 : dense && lines > 0 ? 1 : lines;
-    line_ = static_cast<const char*>(block.data);
+    const Index line_bytes = (by_rows ? block.cols : block.rows) * size;
+    const Index pitch = block.leading * size;
+    const bool gapless = pitch - line_bytes < PrefetchRun::kCacheLine;
+    const Index span = gapless ? lines * pitch : line_bytes;
+    piece_bytes_ = round_up(std::min(span, ceil_div(lines * line_bytes, rounds)), PrefetchRun::kCacheLine);
+    const Axis along{piece_bytes_, ceil_div(span, piece_bytes_)};
+    const Axis across{pitch, gapless ? 1 : lines};
+    inner_ = along.count >= across.count ? along : across;
+    outer_ = along.count >= across.count ? across : along;
   }
 
-  /// Asks for two more cache lines: few enough not to stall on outstanding misses.
-  void advance() {
-    if (lines_left_ == 0) return;
-    prefetch(offset_);
-    prefetch(offset_ + kCacheLine);
-    offset_ += 2 * kCacheLine;
-    if (offset_ >= line_bytes_) {
-      offset_ = 0;
-      if (--lines_left_ != 0) line_ += stride_;
+  PrefetchRun take(Index most) {
+    if (outer_.count == 0) return {};
+    const PrefetchRun run{first_ + taken_ * inner_.stride, inner_.stride,
+                          std::min(most, inner_.count - taken_), piece_bytes_};
+    taken_ += run.count;
+    if (taken_ == inner_.count) {
+      taken_ = 0;
+      first_ += outer_.stride;
+      --outer_.count;
+    }
+    return run;
+  }
+
+  void fetch_the_rest() {
+    while (outer_.count > 0) {
+      for (PrefetchRun run = take(inner_.count); run.count > 0; --run.count) run.fetch_one();
     }
   }
 
  private:
-  static constexpr Index kCacheLine = 64;
+  struct Axis {
+    Index stride = 0;
+    Index count = 0;
+  };
 
-  void prefetch(Index offset) const { __builtin_prefetch(line_ + offset, 0, 2); }
-
-  const char* line_ = nullptr;
-  Index offset_ = 0;
-  Index line_bytes_ = 0;
-  Index stride_ = 0;
-  Index lines_left_ = 0;
+  const char* first_ = nullptr;
+  Index piece_bytes_ = 0;
+  Axis inner_;
+  Axis outer_;
+  Index taken_ = 0;
 };
 
 }  // namespace tallfit::cpu

@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <numeric>
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/rows.hpp"
@@ -26,99 +27,171 @@ inline constexpr Index kBlockRows = 128;
 /// The rows of positive weight that make up one block, in increasing order.
 struct RowBlock {
   Index count = 0;
-  std::array<Index, kBlockRows> row;
-  std::array<Index, kBlockRows> class_index;
+  Index first = 0;
+  /// Whether `offset` and `weight` are set. If not, the rows are consecutive and weigh 1.
+  bool listed = false;
+  /// Whether all rows are of one class. Then only the first `class_start` is set.
+  bool uniform = false;
+  std::array<Index, kBlockRows> offset;  ///< Of each row, from `first`.
   std::array<double, kBlockRows> weight;
+  std::array<Index, kBlockRows> class_start;  ///< Of the row's class, in `pilots`.
+
+  const double* pilots = nullptr;
+  double* sums = nullptr;  ///< Σ w z of each class, which pack() adds to.
+  const Index* sums_start = nullptr;  ///< `class_start`, or zeros if the sums are not wanted.
 };
 
-/// Strips of kStrip columns, each holding its kBlockRows rows one after another.
+/// Strips of kStrip columns, each holding its kBlockRows rows one after another. A listed block
+/// also gets a second panel, with each row multiplied by its weight.
 class RowPanel {
  public:
   /// The odd cache line keeps the strips from competing for the same cache sets.
   static constexpr Index kStripSize = kBlockRows * kStrip + 8;
 
-  explicit RowPanel(const Rows& rows)
+  RowPanel(const Rows& rows, bool listed)
       : strips_(ceil_div(rows.width(), kStrip)),
-        values_(strips_ * kStripSize),
-        line_pitch_(round_up(rows.x.cols, 32) + 8),
+        weighted_offset_(listed ? strips_ * kStripSize : 0),
+        values_(strips_ * kStripSize + weighted_offset_),
+        line_pitch_(round_up(rows.x.cols, 16) + 8),
         lines_(rows.x.layout == Layout::column_major ? kBlockRows * line_pitch_ : 0) {}
 
   Index strips() const { return strips_; }
-  double* strip(Index index) const { return values_.data() + index * kStripSize; }
-  double* column(Index col) const { return strip(col / kStrip) + col % kStrip; }
+  double* column(Index col) const { return values_.data() + col / kStrip * kStripSize + col % kStrip; }
+  const double* weighted_column(Index col) const { return column(col) + weighted_offset_; }
 
   /// Call once before pack(), which never writes the padding past the last column.
   void clear() const { values_.clear(); }
 
-  /// `pilots` has a row of rows.width() values for each class.
-  void pack(const Rows& rows, const RowBlock& block, const double* pilots) const {
-    const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
-    visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
-      pack_vectors<T>(rows.x.col_range(0, vector_cols), block, pilots, rows.width());
-    });
-    for (Index col = vector_cols; col < rows.width(); ++col) {
-      const MatrixView source = col < rows.x.cols ? rows.x.col_range(col, 1)
-                                                  : rows.y.col_range(col - rows.x.cols, 1);
-      visit_type(source.type, [&]<class T>(T) HWY_ATTR {
-        pack_column<T>(source, block, pilots + col, rows.width(), column(col));
-      });
+  void pack(const Rows& rows, const RowBlock& block) const {
+    if (block.listed) {
+      block.uniform ? pack_as<true, true>(rows, block) : pack_as<true, false>(rows, block);
+    } else {
+      block.uniform ? pack_as<false, true>(rows, block) : pack_as<false, false>(rows, block);
     }
   }
 
  private:
+  /// Where a block's rows lie: `pitch` elements apart, and with the block's own gaps or none.
   template <class T>
-  void pack_vectors(const MatrixView& x, const RowBlock& block, const double* pilots,
-                    Index pilot_pitch) const {
-    const bool in_place = x.layout == Layout::row_major;
-    if (!in_place) gather_lines<T>(x, block);
-    const T* const lines = in_place ? static_cast<const T*>(x.data) : lines_.as<T>();
-    const Index pitch = in_place ? x.leading : line_pitch_;
-    const Index cols = x.cols;
-    double* const values = values_.data();
-    for (Index r = 0, count = block.count; r < count; ++r) {
-      const T* const line = lines + (in_place ? block.row[r] : r) * pitch;
-      const double* const pilot = pilots + block.class_index[r] * pilot_pitch;
-      const auto shift = [&](Index col, double* to) HWY_ATTR {
-        hn::Store(hn::Sub(load_doubles(line + col), load_doubles(pilot + col)), kDoubles, to);
-      };
-      double* to = values + r * kStrip;
+  struct Source {
+    const T* first;
+    Index pitch;
+    const Index* offsets;
+  };
+
+  template <bool kListed, bool kUniform>
+  void pack_as(const Rows& rows, const RowBlock& block) const {
+    const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
+    visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
+      const Source<T> x = row_major_source<T>(rows.x.col_range(0, vector_cols), block);
       Index col = 0;
-      for (; col + kStrip <= cols; col += kStrip, to += kStripSize) {
-        for (Index lane = 0; lane < kStrip; lane += kLanes) shift(col + lane, to + lane);
+      for (; col + kStrip <= vector_cols; col += kStrip) {
+        pack_vectors<kTileVectors, kListed, kUniform>(x, col, block);
       }
-      if (col < cols) shift(col, to);
-      if (col + kLanes < cols) shift(col + kLanes, to + kLanes);
+      for (; col < vector_cols; col += kLanes) pack_vectors<1, kListed, kUniform>(x, col, block);
+    });
+    for (Index col = vector_cols; col < rows.width(); ++col) {
+      const MatrixView view = col < rows.x.cols ? rows.x.col_range(col, 1)
+                                                : rows.y.col_range(col - rows.x.cols, 1);
+      visit_type(view.type, [&]<class T>(T) HWY_ATTR {
+        pack_column<kListed, kUniform>(in_place<T>(view, block), col, block);
+      });
     }
+  }
+
+  template <class T>
+  static Source<T> in_place(const MatrixView& view, const RowBlock& block) {
+    return {reinterpret_cast<const T*>(view.at(block.first, 0)), view.row_stride(), block.offset.data()};
   }
 
   /// Makes the block's rows of a column-major matrix contiguous, still in their own type.
   template <class T>
-  void gather_lines(const MatrixView& x, const RowBlock& block) const {
-    const T* const columns = static_cast<const T*>(x.data);
+  Source<T> row_major_source(const MatrixView& x, const RowBlock& block) const {
+    const Source<T> source = in_place<T>(x, block);
+    if (x.layout == Layout::row_major) return source;
     T* const lines = lines_.as<T>();
-    if (block.row[block.count - 1] - block.row[0] + 1 == block.count) {
-      transpose(columns + block.row[0], x.leading, x.cols, block.count, lines, line_pitch_);
-      return;
-    }
-    for (Index col = 0; col < x.cols; ++col) {
-      for (Index r = 0; r < block.count; ++r) {
-        lines[r * line_pitch_ + col] = columns[col * x.leading + block.row[r]];
+    if (!block.listed || block.offset[block.count - 1] + 1 == block.count) {
+      transpose(source.first, x.leading, x.cols, block.count, lines, line_pitch_);
+    } else {
+      for (Index col = 0; col < x.cols; ++col) {
+        for (Index r = 0; r < block.count; ++r) {
+          lines[r * line_pitch_ + col] = source.first[col * x.leading + block.offset[r]];
+        }
       }
     }
+    return {lines, line_pitch_, kNoGaps.data()};
   }
 
-  template <class T>
-  static void pack_column(const MatrixView& source, const RowBlock& block, const double* pilots,
-                          Index pilot_pitch, double* to) {
-    const T* const from = static_cast<const T*>(source.data);
-    const Index stride = source.row_stride();
-    for (Index r = 0; r < block.count; ++r) {
-      to[r * kStrip] =
-          to_double(from[block.row[r] * stride]) - pilots[block.class_index[r] * pilot_pitch];
+  /// With one class, the pilot and the sums stay in registers all the way down the block.
+  template <Index kVectors, bool kListed, bool kUniform, class T>
+  HWY_NOINLINE void pack_vectors(const Source<T> source, Index col, const RowBlock& block) const {
+    const double* const pilots = block.pilots + col;
+    double* const sums = block.sums + col;
+    const Index* const sums_start = block.sums_start;
+    Vector pilot[kVectors];
+    Vector sum[kVectors];
+    for (Index v = 0; v < kVectors; ++v) {
+      pilot[v] = load_doubles(pilots + block.class_start[0] + v * kLanes);
+      sum[v] = hn::Zero(kDoubles);
     }
+    const auto add_to = [](double* total, Vector value) HWY_ATTR {
+      hn::StoreU(hn::Add(value, load_doubles(total)), kDoubles, total);
+    };
+
+    double* const to = column(col);
+    const Index weighted_offset = weighted_offset_;
+    const Index count = block.count;
+#pragma GCC unroll 4
+    for (Index r = 0; r < count; ++r) {
+      const T* const from = source.first + (kListed ? source.offsets[r] : r) * source.pitch + col;
+      const double* const own_pilot = pilots + block.class_start[kUniform ? 0 : r];
+      double* const own_sums = sums + sums_start[kUniform ? 0 : r];
+      const Vector weight = hn::Set(kDoubles, kListed ? block.weight[r] : 1.0);
+      for (Index v = 0; v < kVectors; ++v) {
+        const Index lane = v * kLanes;
+        if constexpr (!kUniform) pilot[v] = load_doubles(own_pilot + lane);
+        Vector z = hn::Sub(load_doubles(from + lane), pilot[v]);
+        hn::Store(z, kDoubles, to + r * kStrip + lane);
+        if constexpr (kListed) {
+          z = hn::Mul(z, weight);
+          hn::Store(z, kDoubles, to + r * kStrip + lane + weighted_offset);
+        }
+        if constexpr (kUniform) {
+          sum[v] = hn::Add(sum[v], z);
+        } else {
+          add_to(own_sums + lane, z);
+        }
+      }
+    }
+    for (Index v = 0; kUniform && v < kVectors; ++v) add_to(sums + sums_start[0] + v * kLanes, sum[v]);
   }
+
+  template <bool kListed, bool kUniform, class T>
+  HWY_NOINLINE void pack_column(const Source<T> source, Index col, const RowBlock& block) const {
+    double* const to = column(col);
+    const double* const pilots = block.pilots + col;
+    double* const sums = block.sums + col;
+    const double first_pilot = pilots[block.class_start[0]];
+    double sum = 0;
+#pragma GCC unroll 4
+    for (Index r = 0; r < block.count; ++r) {
+      const T value = source.first[(kListed ? source.offsets[r] : r) * source.pitch];
+      double z = to_double(value) - (kUniform ? first_pilot : pilots[block.class_start[r]]);
+      to[r * kStrip] = z;
+      if constexpr (kListed) to[r * kStrip + weighted_offset_] = z *= block.weight[r];
+      (kUniform ? sum : sums[block.sums_start[r]]) += z;
+    }
+    sums[block.sums_start[0]] += sum;
+  }
+
+  static constexpr auto kNoGaps = [] {
+    std::array<Index, kBlockRows> offsets{};
+    std::iota(offsets.begin(), offsets.end(), 0);
+    return offsets;
+  }();
 
   Index strips_;
+  Index weighted_offset_;
   Workspace values_;
   Index line_pitch_;
   Workspace lines_;

@@ -9,8 +9,9 @@
 
 #include <hwy/highway.h>
 
-#include <algorithm>
+#include <vector>
 
+#include "kernels/common/arithmetic.hpp"
 #include "kernels/cpu/prefetcher.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
 
@@ -22,22 +23,22 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 inline constexpr Index kTileRows = kLanes;
 inline constexpr Index kTileVectors = 3;
 inline constexpr Index kStrip = kTileVectors * kLanes;
+/// The depth of one round of the inner loop, which also prefetches once.
+inline constexpr Index kRoundDepth = 8;
 
 /// c[i][j] += Σₖ a(k, i) · b[k][j]. Rows of `b` and `c` are aligned, and kStrip doubles apart.
+/// a(k, i) is a[k · kStride + i]: a stride known to the compiler costs no instructions.
 struct Tile {
   const double* a;
-  Index a_depth_stride;
-  Index a_row_stride;
   const double* b;
   double* c;
   Index depth;
 };
 
-template <Index kRows, Index kVectors>
+template <Index kStride, Index kRows, Index kVectors>
 HWY_NOINLINE void multiply_tile(const Tile& tile, Prefetcher& prefetcher) {
   // Two FMA units with a latency of 4 need 8 independent sums, so small tiles keep several sets.
   constexpr Index kSets = kRows * kVectors >= 8 ? 1 : kRows * kVectors >= 4 ? 2 : 4;
-  constexpr Index kUnroll = 4;
   Vector sums[kSets][kRows][kVectors];
   for (auto& set : sums) {
     for (auto& row : set) {
@@ -51,20 +52,21 @@ HWY_NOINLINE void multiply_tile(const Tile& tile, Prefetcher& prefetcher) {
     Vector line[kVectors];
     for (Index v = 0; v < kVectors; ++v) line[v] = hn::Load(kDoubles, b + v * kLanes);
     for (Index i = 0; i < kRows; ++i) {
-      const Vector factor = hn::Set(kDoubles, a[i * tile.a_row_stride]);
+      const Vector factor = hn::Set(kDoubles, a[i]);
       for (Index v = 0; v < kVectors; ++v) set[i][v] = hn::MulAdd(factor, line[v], set[i][v]);
     }
-    a += tile.a_depth_stride;
+    a += kStride;
     b += kStrip;
   };
-  Prefetcher ahead = prefetcher;  // A copy stays in registers.
-  for (Index left = tile.depth / kUnroll; left > 0; --left) {
-    ahead.advance();
-#pragma GCC unroll 4
-    for (Index u = 0; u < kUnroll; ++u) step(sums[u % kSets]);
+  const Index rounds = tile.depth / kRoundDepth;
+  PrefetchRun ahead = prefetcher.take(rounds);
+  for (Index round = 0; round < rounds; ++round) {
+    if (round < ahead.count) ahead.fetch_one();
+#pragma GCC unroll 8
+    for (Index u = 0; u < kRoundDepth; ++u) step(sums[u % kSets]);
   }
-  prefetcher = ahead;
-  for (Index left = tile.depth % kUnroll; left > 0; --left) step(sums[0]);
+#pragma GCC unroll 1
+  for (Index left = tile.depth % kRoundDepth; left > 0; --left) step(sums[0]);
 
   double* const c = tile.c;
 #pragma GCC unroll 8
@@ -79,18 +81,32 @@ HWY_NOINLINE void multiply_tile(const Tile& tile, Prefetcher& prefetcher) {
   }
 }
 
-/// The product for `rows` ≤ kTileRows and `vectors` ≤ kTileVectors, as tiles of 2ᵏ rows.
-template <Index kRows = kTileRows>
+/// The product for `rows` ≤ kTileRows and `vectors` from kFewestVectors to 3, as tiles of 2ᵏ rows.
+template <Index kStride, Index kFewestVectors = 1, Index kRows = kTileRows>
 HWY_INLINE void multiply(Tile tile, Index rows, Index vectors, Prefetcher& prefetcher) {
   if (rows >= kRows) {
-    if (vectors == 3) multiply_tile<kRows, 3>(tile, prefetcher);
-    if (vectors == 2) multiply_tile<kRows, 2>(tile, prefetcher);
-    if (vectors == 1) multiply_tile<kRows, 1>(tile, prefetcher);
-    tile.a += kRows * tile.a_row_stride;
+    if (vectors == 3) multiply_tile<kStride, kRows, 3>(tile, prefetcher);
+    if constexpr (kFewestVectors < 3) {
+      if (vectors == 2) multiply_tile<kStride, kRows, 2>(tile, prefetcher);
+      if (vectors == 1) multiply_tile<kStride, kRows, 1>(tile, prefetcher);
+    }
+    tile.a += kRows;
     tile.c += kRows * kStrip;
     rows -= kRows;
   }
-  if constexpr (kRows > 1) multiply<kRows / 2>(tile, rows, vectors, prefetcher);
+  if constexpr (kRows > 1) {
+    multiply<kStride, kFewestVectors, kRows / 2>(tile, rows, vectors, prefetcher);
+  }
+}
+
+/// A row-major matrix as groups of kTileRows interleaved rows: an `a` with that stride.
+inline std::vector<double> in_tiles(const double* matrix, Index rows, Index cols) {
+  std::vector<double> tiled(round_up(rows, kTileRows) * cols);
+  for (Index i = 0; i < rows; ++i) {
+    double* const to = tiled.data() + (i - i % kTileRows) * cols + i % kTileRows;
+    for (Index k = 0; k < cols; ++k) to[k * kTileRows] = matrix[i * cols + k];
+  }
+  return tiled;
 }
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

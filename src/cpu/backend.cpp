@@ -4,11 +4,14 @@
 #include <cblas.h>
 #include <lapack.h>
 #include <omp.h>
+#include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <vector>
 
+#include "kernels/common/arithmetic.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "src/core/narrow.hpp"
 #include "tallfit/error.hpp"
@@ -35,8 +38,16 @@ class CpuBackend final : public Backend {
 
   Device device() const override { return Device::cpu(); }
 
-  void* allocate(std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
-  void deallocate(void* memory) noexcept override { ::operator delete(memory, kAlignment); }
+  void* allocate(std::size_t bytes) override {
+    constexpr std::size_t kHugePage = std::size_t{2} << 20;
+    const std::size_t alignment = bytes < 2 * kHugePage ? 64 : kHugePage;
+    void* const memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
+    if (memory == nullptr) throw std::bad_alloc();
+    // A tall array on small pages costs a fault, and later a TLB miss, every few rows.
+    if (alignment == kHugePage) ::madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+  }
+  void deallocate(void* memory) noexcept override { std::free(memory); }
   void zero(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
   void upload(void* to, const void* host, std::size_t bytes) override {
     std::memcpy(to, host, bytes);
@@ -85,9 +96,16 @@ class CpuBackend final : public Backend {
 
   void solve_triangular(Dense u, Transpose transpose, Dense b) override {
     const int n = narrow(u.cols);
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower,
-                transpose == Transpose::yes ? CblasNoTrans : CblasTrans, CblasNonUnit, n,
-                narrow(b.rows), 1.0, u.data, n, b.data, n);
+    const auto operation = transpose == Transpose::yes ? CblasNoTrans : CblasTrans;
+    // Even for a tiny dtrsm OpenBLAS wakes its threads, which then spin against the next pass.
+    constexpr Index kFewestThreadedFlops = Index{1} << 22;
+    if (b.rows * n * n < kFewestThreadedFlops) {
+      for (Index i = 0; i < b.rows; ++i) {
+        cblas_dtrsv(CblasColMajor, CblasLower, operation, CblasNonUnit, n, u.data, n, b.data + i * n, 1);
+      }
+      return;
+    }
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, operation, CblasNonUnit, n, narrow(b.rows), 1.0, u.data, n, b.data, n);
   }
 
   void triangularize(Dense transposed) override {
@@ -110,8 +128,6 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  static constexpr std::align_val_t kAlignment{64};
-
   int threads_;
 };
 

@@ -1,0 +1,170 @@
+// Each pass and each whole fit beside its floor. docs/performance.md gives the method.
+//
+//   tallfit_bench [--shrink=N] [--benchmark_filter=cpu/float32/rows/.*/fit] [--benchmark_out=FILE]
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/baselines.hpp"
+#include "bench/ceilings.hpp"
+#include "bench/workload.hpp"
+#include "src/core/call.hpp"
+
+namespace tallfit::bench {
+namespace {
+
+/// Work that has been set up, with the least that it must move and compute.
+struct Job {
+  std::function<void()> run;
+  double bytes;
+  double flops;
+  std::function<void()> baseline = {};  ///< Timed on the CPU only.
+};
+
+double bytes_of(const MatrixView& view) {
+  return static_cast<double>(view.rows * view.cols * size_of(view.type));
+}
+
+Job moments_job(Workload& work, const MatrixView& other, std::function<void()> run) {
+  const MatrixView x = work.x;
+  return {std::move(run), bytes_of(x) + bytes_of(other),
+          static_cast<double>(x.rows * x.cols * (x.cols + 1)), [x] { centre_and_syrk(x); }};
+}
+
+Job affine_job(Workload& work, Index outputs, const MatrixView& out, std::function<void()> run) {
+  return {std::move(run), bytes_of(work.x) + bytes_of(out),
+          2.0 * static_cast<double>(work.x.rows * work.x.cols * outputs)};
+}
+
+std::vector<std::pair<std::string, Job (*)(Workload&)>> operations() {
+  return {
+      {"moments", [](Workload& w) { return moments_job(w, {}, [&w] { compute_moments(w.context, w.x); }); }},
+      {"fit_regression",
+       [](Workload& w) { return moments_job(w, w.y, [&w] { fit_regression(w.context, w.x, w.y); }); }},
+      {"fit_lda",
+       [](Workload& w) { return moments_job(w, w.labels, [&w] { fit_lda(w.context, w.x, w.labels); }); }},
+      {"predict",
+       [](Workload& w) {
+         const OutputView out = w.output(1);
+         return affine_job(w, 1, out, [&w, out, model = fit_regression(w.context, w.x, w.y)] {
+           predict(w.context, model, w.x, out);
+         });
+       }},
+      {"transform",
+       [](Workload& w) {
+         const LdaModel model = fit_lda(w.context, w.x, w.labels);
+         const OutputView out = w.output(model.scalings.cols());
+         return affine_job(w, out.cols, out, [&w, out, model] { transform(w.context, model, w.x, out); });
+       }},
+      {"classify", [](Workload& w) {
+         const OutputView out = w.output(1, true);
+         return affine_job(w, kClasses, out, [&w, out, model = fit_lda(w.context, w.x, w.labels)] {
+           predict(w.context, model, w.x, out);
+         });
+       }}};
+}
+
+class Suite {
+ public:
+  explicit Suite(Index shrink) : shrink_(shrink) {}
+
+  void add_device(Device device, Index row_factor, double most_bytes) {
+    // The standard shapes, and two of odd width.
+    const std::vector<std::pair<Index, Index>> sizes{{4'000'000, 16}, {1'000'000, 64}, {250'000, 256},
+                                                     {60'000, 1024},  {9'000'000, 7},  {630'000, 101}};
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      for (const DType type : {DType::float32, DType::float64}) {
+        for (const auto& [rows, cols] : sizes) {
+          const auto most_rows = static_cast<Index>(most_bytes) / ((cols + kClasses) * size_of(type));
+          const Index wanted = std::min(rows * row_factor, most_rows) / shrink_;
+          add_shape({device, type, layout, std::max(wanted, 4 * cols + 100), cols});
+        }
+      }
+    }
+  }
+
+ private:
+  void add_shape(const Shape& shape) {
+    for (const auto& [operation, prepare] : operations()) {
+      const std::string name = fmt::format(
+          "{}/{}/{}/{}x{}/{}", to_string(shape.device), to_string(shape.type),
+          shape.layout == Layout::row_major ? "rows" : "columns", shape.rows, shape.cols, operation);
+      benchmark::RegisterBenchmark(name.c_str(), [this, shape, prepare](benchmark::State& state) {
+        time(state, shape, prepare);
+      })->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(shrink_ == 1 ? 15 : 1);
+    }
+  }
+
+  void time(benchmark::State& state, const Shape& shape, Job (*prepare)(Workload&)) {
+    const Ceilings ceilings = ceilings_of(shape.device);
+    if (shape != shape_) workload_.emplace(shape);
+    shape_ = shape;
+    const Job job = prepare(workload_.value());
+    job.run();
+
+    std::vector<double> times;
+    for ([[maybe_unused]] const auto iteration : state) {
+      times.push_back(seconds_of(job.run));
+      state.SetIterationTime(times.back());
+    }
+    // The best run is held against the ceilings, which are best runs too.
+    std::ranges::sort(times);
+    const double best = times.front();
+    const double floor = ceilings.floor_seconds(job.bytes, job.flops);
+    state.counters["x_floor"] = best / floor;
+    state.counters["x_floor_median"] = times[times.size() / 2] / floor;
+    state.counters["GB/s"] = job.bytes / best / 1e9;
+    state.counters["GFLOP/s"] = job.flops / best / 1e9;
+    if (job.baseline && !shape.device.is_cuda()) {
+      state.counters["speed_vs_baseline"] = best_seconds(2, job.baseline) / best;
+    }
+  }
+
+  Ceilings ceilings_of(Device device) {
+    const std::string name = to_string(device);
+    if (!ceilings_.contains(name)) {
+#ifdef TALLFIT_HAS_CUDA
+      const auto measure = device.is_cuda() ? measure_gpu_ceilings : measure_cpu_ceilings;
+#else
+      const auto measure = measure_cpu_ceilings;
+#endif
+      const Ceilings& measured = ceilings_[name] = measure(shrink_);
+      fmt::print(stderr, "{}: {:.1f} GB/s, {:.1f} GFLOP/s\n", name, measured.bytes_per_second / 1e9,
+                 measured.flops_per_second / 1e9);
+    }
+    return ceilings_.at(name);
+  }
+
+  Index shrink_;
+  std::map<std::string, Ceilings> ceilings_;
+  std::optional<Shape> shape_;
+  std::optional<Workload> workload_;
+};
+
+}  // namespace
+}  // namespace tallfit::bench
+
+int main(int argc, char** argv) try {
+  using namespace tallfit;
+  benchmark::Initialize(&argc, argv);
+  const std::string shrink_flag = "--shrink=";
+  const bool shrunk = argc == 2 && std::string(argv[1]).starts_with(shrink_flag);
+  if (!shrunk && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+
+  bench::Suite suite(shrunk ? std::max(1LL, std::stoll(argv[1] + shrink_flag.size())) : 1);
+  suite.add_device(Device::cpu(), 1, 4e9);
+  if (const DeviceList list = list_devices(); !list.gpus.empty()) {
+    suite.add_device(Device::cuda(), 32, 0.6 * static_cast<double>(list.gpus[0].memory_bytes));
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tallfit_bench: %s\n", error.what());
+  return 1;
+}

@@ -37,8 +37,8 @@ Matrix centre_and_syrk_of(const MatrixView& x) {
     const Index count = std::min(kBlockRows, x.rows - first);
     for_each_value<T>(x.row_range(first, count),
                       [&](Index i, Index j, T value) { block(i, j) = value - means[j]; });
-    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, n, static_cast<int>(count), 1, block.data(), n,
-                1, scatter.data(), n);
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, n, static_cast<int>(count), 1, block.data(),
+                n, 1, scatter.data(), n);
   }
   return scatter;
 }

@@ -62,7 +62,8 @@ Ceilings measure_gpu_ceilings(Index shrink) {
   check_launch();
 
   const double copy_seconds = best_on_stream([&] {
-    check(cudaMemcpyAsync(to.data(), from.data(), 8 * count, cudaMemcpyDeviceToDevice, queue.stream()));
+    check(cudaMemcpyAsync(to.data(), from.data(), 8 * count, cudaMemcpyDeviceToDevice,
+                          queue.stream()));
   });
 
   const bool tensor_cores = queue.card().float64_tensor_cores;
@@ -82,8 +83,8 @@ Ceilings measure_gpu_ceilings(Index shrink) {
   const double one = 1;
   const double zero = 0;
   const double gemm_seconds = best_on_stream([&] {
-    check(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, n, n, n, &one, from.data(), n, from.data(), n,
-                      &zero, to.data(), n));
+    check(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, n, n, n, &one, from.data(), n, from.data(),
+                      n, &zero, to.data(), n));
   });
   return {16.0 * static_cast<double>(count) / copy_seconds,
           std::max(loop_flops / loop_seconds, 2.0 * n * n * n / gemm_seconds)};

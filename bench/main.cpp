@@ -44,11 +44,16 @@ Job affine_job(Workload& work, Index outputs, const MatrixView& out, std::functi
 
 std::vector<std::pair<std::string, Job (*)(Workload&)>> operations() {
   return {
-      {"moments", [](Workload& w) { return moments_job(w, {}, [&w] { compute_moments(w.context, w.x); }); }},
+      {"moments",
+       [](Workload& w) { return moments_job(w, {}, [&w] { compute_moments(w.context, w.x); }); }},
       {"fit_regression",
-       [](Workload& w) { return moments_job(w, w.y, [&w] { fit_regression(w.context, w.x, w.y); }); }},
+       [](Workload& w) {
+         return moments_job(w, w.y, [&w] { fit_regression(w.context, w.x, w.y); });
+       }},
       {"fit_lda",
-       [](Workload& w) { return moments_job(w, w.labels, [&w] { fit_lda(w.context, w.x, w.labels); }); }},
+       [](Workload& w) {
+         return moments_job(w, w.labels, [&w] { fit_lda(w.context, w.x, w.labels); });
+       }},
       {"predict",
        [](Workload& w) {
          const OutputView out = w.output(1);
@@ -60,7 +65,8 @@ std::vector<std::pair<std::string, Job (*)(Workload&)>> operations() {
        [](Workload& w) {
          const LdaModel model = fit_lda(w.context, w.x, w.labels);
          const OutputView out = w.output(model.scalings.cols());
-         return affine_job(w, out.cols, out, [&w, out, model] { transform(w.context, model, w.x, out); });
+         return affine_job(w, out.cols, out,
+                           [&w, out, model] { transform(w.context, model, w.x, out); });
        }},
       {"classify", [](Workload& w) {
          const OutputView out = w.output(1, true);
@@ -76,12 +82,14 @@ class Suite {
 
   void add_device(Device device, Index row_factor, double most_bytes) {
     // The standard shapes, and two of odd width.
-    const std::vector<std::pair<Index, Index>> sizes{{4'000'000, 16}, {1'000'000, 64}, {250'000, 256},
-                                                     {60'000, 1024},  {9'000'000, 7},  {630'000, 101}};
+    const std::vector<std::pair<Index, Index>> sizes{{4'000'000, 16}, {1'000'000, 64},
+                                                     {250'000, 256},  {60'000, 1024},
+                                                     {9'000'000, 7},  {630'000, 101}};
     for (const Layout layout : {Layout::row_major, Layout::column_major}) {
       for (const DType type : {DType::float32, DType::float64}) {
         for (const auto& [rows, cols] : sizes) {
-          const auto most_rows = static_cast<Index>(most_bytes) / ((cols + kClasses) * size_of(type));
+          const auto most_rows =
+              static_cast<Index>(most_bytes) / ((cols + kClasses) * size_of(type));
           const Index wanted = std::min(rows * row_factor, most_rows) / shrink_;
           add_shape({device, type, layout, std::max(wanted, 4 * cols + 100), cols});
         }
@@ -92,12 +100,16 @@ class Suite {
  private:
   void add_shape(const Shape& shape) {
     for (const auto& [operation, prepare] : operations()) {
-      const std::string name = fmt::format(
-          "{}/{}/{}/{}x{}/{}", to_string(shape.device), to_string(shape.type),
-          shape.layout == Layout::row_major ? "rows" : "columns", shape.rows, shape.cols, operation);
-      benchmark::RegisterBenchmark(name.c_str(), [this, shape, prepare](benchmark::State& state) {
-        time(state, shape, prepare);
-      })->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(shrink_ == 1 ? 15 : 1);
+      const std::string name =
+          fmt::format("{}/{}/{}/{}x{}/{}", to_string(shape.device), to_string(shape.type),
+                      shape.layout == Layout::row_major ? "rows" : "columns", shape.rows,
+                      shape.cols, operation);
+      benchmark::RegisterBenchmark(
+          name.c_str(),
+          [this, shape, prepare](benchmark::State& state) { time(state, shape, prepare); })
+          ->UseManualTime()
+          ->Unit(benchmark::kMillisecond)
+          ->Iterations(shrink_ == 1 ? 15 : 1);
     }
   }
 

@@ -38,7 +38,8 @@ Workload::Workload(const Shape& shape) : context({.device = shape.device}) {
   std::vector<std::byte> host_x(shape.rows * shape.cols * size);
   std::vector<std::byte> host_y(shape.rows * size);
   std::vector<std::int32_t> host_labels(shape.rows);
-  (shape.type == DType::float64 ? generate<double> : generate<float>)(shape, host_x, host_y, host_labels);
+  (shape.type == DType::float64 ? generate<double> : generate<float>)(shape, host_x, host_y,
+                                                                      host_labels);
 
   x_memory_ = {context, host_x};
   y_memory_ = {context, host_y};

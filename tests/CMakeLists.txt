@@ -24,7 +24,12 @@ target_compile_definitions(tallfit_tests PRIVATE TALLFIT_SOURCE_DIR="${PROJECT_S
                                                  ${TALLFIT_HIGHWAY_TARGETS})
 # Tests spend their time in the library, so optimising them further would only slow the build.
 target_compile_options(tallfit_tests PRIVATE -Og)
+# Parsing GoogleTest is most of the cost of a test file. The compiler shares it through a
+# precompiled header; clang-tidy cannot, and takes the files in batches instead.
 target_precompile_headers(tallfit_tests PRIVATE <gmock/gmock.h> <filesystem> <random>)
+if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  set_target_properties(tallfit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endif()
 
 if(TALLFIT_HAS_CUDA)
   target_sources(tallfit_tests PRIVATE cuda_runtime_test.cpp traffic_test.cpp)
@@ -41,7 +46,15 @@ gtest_discover_tests(tallfit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 
                      PROPERTIES ENVIRONMENT "RC_PARAMS=seed=2026 max_success=25")
 
 # Each public header compiles alone, with nothing but the standard library.
-file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/tallfit/*.hpp)
+file(GLOB public_headers ${PROJECT_SOURCE_DIR}/include/tallfit/*.hpp)
 add_test(NAME PublicHeaders.CompileAlone
          COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
                  -x c++ ${public_headers})
+
+add_executable(quick_start ${PROJECT_SOURCE_DIR}/examples/quick_start.cpp)
+tallfit_set_flags(quick_start)
+target_link_libraries(quick_start PRIVATE tallfit::tallfit)
+add_dependencies(tallfit_tests quick_start)
+add_test(NAME Examples.QuickStart COMMAND quick_start)
+set_tests_properties(Examples.QuickStart PROPERTIES
+                     PASS_REGULAR_EXPRESSION "slopes 2, -1\nfirst prediction 3\n")

@@ -35,7 +35,8 @@ Matrix softmax(Matrix scores) {
   return scores;
 }
 
-void check_endings(Context& context, const LdaModel& model, const Stored& x, const Format& out_format) {
+void check_endings(Context& context, const LdaModel& model, const Stored& x,
+                   const Format& out_format) {
   const Matrix want = reference::affine(x.values(), model.coef, model.bias, model.centre);
   const double stored = out_format.type == DType::float32 ? 0x1p-24 : 0;
   const double tolerance = affine_tolerance(model.coef.cols());
@@ -48,7 +49,8 @@ void check_endings(Context& context, const LdaModel& model, const Stored& x, con
 
   const auto labels = predict(context, model, x).download<std::int64_t>();
   for (Index i = 0; i < want.rows(); ++i) {
-    ASSERT_EQ(labels[i], model.classes[std::ranges::max_element(want.row(i)) - want.row(i).begin()]);
+    ASSERT_EQ(labels[i],
+              model.classes[std::ranges::max_element(want.row(i)) - want.row(i).begin()]);
   }
 }
 
@@ -59,7 +61,8 @@ TEST_P(AffinePass, EveryFormat) {
     SCOPED_TRACE(describe(format));
     const Stored x(context(), random_features(211, 71, 2), format);
     const DType out_type = format.padding == 3 ? DType::float32 : DType::float64;
-    check_endings(context(), random_classifier(5, 71), x, {out_type, format.layout, format.padding, 1});
+    check_endings(context(), random_classifier(5, 71), x,
+                  {out_type, format.layout, format.padding, 1});
   }
 }
 
@@ -84,7 +87,8 @@ TEST_P(AffinePass, ResultsFollowTheInputsTypeAndPlace) {
   model.coef = matrix_of({{2, -1}});
   model.intercept = {0.5};
   for (const DType type : {DType::float64, DType::float32, DType::float16, DType::bfloat16}) {
-    const Array result = predict(context(), model, Stored(context(), matrix_of({{1, 1}, {4, 2}}), {type}));
+    const Array result =
+        predict(context(), model, Stored(context(), matrix_of({{1, 1}, {4, 2}}), {type}));
     EXPECT_EQ(result.type(), type == DType::float64 ? DType::float64 : DType::float32);
     EXPECT_EQ(result.device(), device());
     EXPECT_EQ(to_matrix(result), matrix_of({{1.5}, {6.5}}));

@@ -16,16 +16,21 @@ class BadInput : public BackendTest {
                       reference::regression(sound, targets).coef, 1e-12));
   }
 
-  Stored stored(const Matrix& values, const Format& format = {}) { return {context(), values, format}; }
+  Stored stored(const Matrix& values, const Format& format = {}) {
+    return {context(), values, format};
+  }
 
   template <class Exception>
-  testing::AssertionResult regression_says(const std::string& text, const RegressionOptions& options = {}) {
-    return throws<Exception>(text, [&] { fit_regression(context(), stored(x), stored(y), options); });
+  testing::AssertionResult regression_says(const std::string& text,
+                                           const RegressionOptions& options = {}) {
+    return throws<Exception>(text,
+                             [&] { fit_regression(context(), stored(x), stored(y), options); });
   }
 
   template <class Exception>
   testing::AssertionResult lda_says(const std::string& text, const LdaOptions& options = {}) {
-    return throws<Exception>(text, [&] { fit_lda(context(), stored(x), stored(labels, kLabelFormat), options); });
+    return throws<Exception>(
+        text, [&] { fit_lda(context(), stored(x), stored(labels, kLabelFormat), options); });
   }
 
   static constexpr Index kRows = 700;
@@ -42,7 +47,8 @@ TEST_P(BadInput, Shapes) {
   const auto says = [&](const std::string& text, MatrixView features, MatrixView values) {
     EXPECT_TRUE(throws<InvalidInput>(text, [&] { fit_regression(context(), features, values); }));
   };
-  says("fit_regression: X has no rows", rows.view().row_range(0, 0), targets.view().row_range(0, 0));
+  says("fit_regression: X has no rows", rows.view().row_range(0, 0),
+       targets.view().row_range(0, 0));
   says("X has no columns", rows.view().col_range(0, 0), targets);
   says("y has 699 rows but X has 700", rows, targets.view().row_range(0, 699));
   says("y is missing", rows, {});
@@ -84,11 +90,13 @@ TEST_P(BadInput, TheFirstNonFiniteValueIsNamed) {
 
 TEST_P(BadInput, Weights) {
   Matrix weights(kRows, 1);
-  EXPECT_TRUE(regression_says<InvalidInput>("no row has a positive weight", {.weights = stored(weights)}));
+  EXPECT_TRUE(
+      regression_says<InvalidInput>("no row has a positive weight", {.weights = stored(weights)}));
   for (const double bad : {-1e-9, std::nan(""), HUGE_VAL}) {
     weights = random_weights(kRows, 1);
     weights(600, 0) = weights(444, 0) = bad;
-    EXPECT_TRUE(regression_says<InvalidValue>("the weight of row 444", {.weights = stored(weights)}));
+    EXPECT_TRUE(
+        regression_says<InvalidValue>("the weight of row 444", {.weights = stored(weights)}));
     EXPECT_TRUE(lda_says<InvalidValue>("the weight of row 444", {.weights = stored(weights)}));
   }
 }
@@ -122,9 +130,8 @@ TEST_P(BadInput, SingularSystems) {
   }
   // Only float32's rounding tells these two columns apart.
   with_column([&](Index i) { return sound(i, 0) + 1e5; });
-  EXPECT_TRUE(throws<NumericalError>("is singular", [&] {
-    fit_regression(context(), stored(x, {DType::float32}), stored(y));
-  }));
+  EXPECT_TRUE(throws<NumericalError>(
+      "is singular", [&] { fit_regression(context(), stored(x, {DType::float32}), stored(y)); }));
   x = random_features(4, 4, 1);
   y = random_targets(x, 1, 1);
   EXPECT_TRUE(regression_says<NumericalError>("4 rows cannot determine 5 coefficients"));
@@ -146,41 +153,44 @@ TEST_P(BadInput, UsingAModel) {
   const std::string columns = "X has 3 columns but the model was fitted to 4";
   EXPECT_TRUE(throws<InvalidInput>(columns, [&] { predict(context(), regression, narrow); }));
   EXPECT_TRUE(throws<InvalidInput>(columns, [&] { transform(context(), lda, narrow); }));
-  EXPECT_TRUE(throws<InvalidInput>("not been fitted", [&] { predict(context(), LdaModel{}, narrow); }));
+  EXPECT_TRUE(
+      throws<InvalidInput>("not been fitted", [&] { predict(context(), LdaModel{}, narrow); }));
   EXPECT_TRUE(throws<InvalidInput>("keep_scatter", [&] { fisher_ratio(lda, x.row(0)); }));
 
   Stored rows = stored(x);
-  EXPECT_TRUE(throws<InvalidInput>("must be 700 × 2", [&] { predict(context(), regression, rows, rows.output()); }));
-  EXPECT_TRUE(throws<InvalidInput>("overlaps X", [&] {
-    predict(context(), regression, rows, rows.output().col_range(0, 2));
-  }));
+  EXPECT_TRUE(throws<InvalidInput>("must be 700 × 2",
+                                   [&] { predict(context(), regression, rows, rows.output()); }));
+  EXPECT_TRUE(throws<InvalidInput>(
+      "overlaps X", [&] { predict(context(), regression, rows, rows.output().col_range(0, 2)); }));
   EXPECT_TRUE(rows.unchanged());
 
   x(499, 3) = std::nan("");
   const std::string place = "row 499, column 3";
   EXPECT_TRUE(throws<InvalidValue>(place, [&] { predict(context(), regression, stored(x)); }));
   EXPECT_TRUE(throws<InvalidValue>(place, [&] { predict(context(), lda, stored(x)); }));
-  EXPECT_TRUE(throws<InvalidValue>(place, [&] { score(context(), regression, stored(x), stored(y)); }));
+  EXPECT_TRUE(
+      throws<InvalidValue>(place, [&] { score(context(), regression, stored(x), stored(y)); }));
   x(499, 3) = 1e300;
   Stored floats = stored(y, {DType::float32});
-  EXPECT_TRUE(throws<NumericalError>("overflows", [&] { predict(context(), regression, stored(x), floats.output()); }));
+  EXPECT_TRUE(throws<NumericalError>(
+      "overflows", [&] { predict(context(), regression, stored(x), floats.output()); }));
 }
 
 TEST(BadContext, AMissingGpuIsAnErrorThatSaysWhy) {
   const DeviceList list = list_devices();
   const Device absent = Device::cuda(static_cast<int>(list.gpus.size()));
-  EXPECT_TRUE(throws<DeviceError>(
-      "cannot use " + to_string(absent) + ": " + (list.gpus.empty() ? list.why_no_gpu : "the GPUs are"),
-      [&] { const Context context({.device = absent}); }));
+  EXPECT_TRUE(throws<DeviceError>("cannot use " + to_string(absent) + ": " +
+                                      (list.gpus.empty() ? list.why_no_gpu : "the GPUs are"),
+                                  [&] { const Context context({.device = absent}); }));
 }
 
 TEST(BadContext, DeviceDataNeedTheirDevice) {
   Context context({.device = Device::cpu()});
   const Matrix x = random_features(9, 1, 1);
-  EXPECT_TRUE(throws<InvalidInput>("the data are on cuda:0 but the context is for cpu", [&] {
-    compute_moments(context, x.view().on(Device::cuda()));
-  }));
-  EXPECT_TRUE(throws<InvalidInput>("a stream needs", [] { const Context other({.stream = nullptr}); }));
+  EXPECT_TRUE(throws<InvalidInput>("the data are on cuda:0 but the context is for cpu",
+                                   [&] { compute_moments(context, x.view().on(Device::cuda())); }));
+  EXPECT_TRUE(
+      throws<InvalidInput>("a stream needs", [] { const Context other({.stream = nullptr}); }));
 }
 
 }  // namespace

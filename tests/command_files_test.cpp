@@ -21,10 +21,10 @@ std::string npy(const std::string& type, const std::string& shape, const std::ve
 TEST_F(CommandFiles, EverydayCsvFormsGiveTheCleanResult) {
   write("clean.csv", "x,y\n0,1\n1,1\n2,4\n");
   const Json clean = json_of("regress clean.csv --target y");
-  for (const std::string text : {"x,y\r\n0,1\r\n1,1\r\n2,4", "x,y\r0,1\r1,1\r2,4\r",
-                                 "\xEF\xBB\xBFx,y\n0,1\n1,1\n2,4\n", "\nx,y\n0,1\n\n1,1\n,\n2,4\n\n",
-                                 "\"x\",\"y\"\n\"0\",1\n1,1\n2,4\n", "x , y\n 0, +1\n1.0 ,1E0\n2,.4e1\n",
-                                 ",x,y\n7,0,1\n8,1,1\n3,2,4\n"}) {
+  for (const std::string text :
+       {"x,y\r\n0,1\r\n1,1\r\n2,4", "x,y\r0,1\r1,1\r2,4\r", "\xEF\xBB\xBFx,y\n0,1\n1,1\n2,4\n",
+        "\nx,y\n0,1\n\n1,1\n,\n2,4\n\n", "\"x\",\"y\"\n\"0\",1\n1,1\n2,4\n",
+        "x , y\n 0, +1\n1.0 ,1E0\n2,.4e1\n", ",x,y\n7,0,1\n8,1,1\n3,2,4\n"}) {
     write("d.csv", text);
     EXPECT_EQ(json_of("regress d.csv --target y"), clean) << text;
   }
@@ -56,7 +56,8 @@ TEST_F(CommandFiles, BadCsvIsRefusedWithItsPlace) {
 TEST_F(CommandFiles, NumericLabelsSortAsNumbers) {
   write("d.csv", "x,c\n0,10\n1,10.0\n5,9\n7,9\n-4,-1\n-6,-1\n");
   EXPECT_EQ(json_of("lda d.csv --label c")["classes"], Json({"-1", "9", "10"}));
-  write("d.csv", "x,c\n0,9007199254740993\n1,9007199254740993\n5,9007199254740992\n7,9007199254740992\n");
+  write("d.csv",
+        "x,c\n0,9007199254740993\n1,9007199254740993\n5,9007199254740992\n7,9007199254740992\n");
   EXPECT_EQ(json_of("lda d.csv --label c")["classes"].size(), 2U);
 }
 
@@ -70,9 +71,11 @@ TEST_F(CommandFiles, LabelsStayTextInTheOutput) {
 
 TEST_F(CommandFiles, NpyTypesAndOrders) {
   for (const std::string& bytes :
-       {npy<double>("<f8", "(3, 2)", {0, 1, 1, 1, 2, 4}), npy<float>("<f4", "(3, 2)", {0, 1, 2, 1, 1, 4}, true),
+       {npy<double>("<f8", "(3, 2)", {0, 1, 1, 1, 2, 4}),
+        npy<float>("<f4", "(3, 2)", {0, 1, 2, 1, 1, 4}, true),
         npy<std::uint16_t>("<f2", "(3, 2)", {0, 0x3C00, 0x3C00, 0x3C00, 0x4000, 0x4400}),
-        npy<std::int64_t>("<i8", "(3, 2)", {0, 1, 1, 1, 2, 4}), npy<std::int8_t>("|i1", "(3, 2)", {-1, 1, 0, 1, 1, 4}),
+        npy<std::int64_t>("<i8", "(3, 2)", {0, 1, 1, 1, 2, 4}),
+        npy<std::int8_t>("|i1", "(3, 2)", {-1, 1, 0, 1, 1, 4}),
         npy<std::uint16_t>(">u2", "(3, 2)", {0, 0x100, 0x100, 0x100, 0x200, 0x400})}) {
     write("d.npy", bytes);
     EXPECT_DOUBLE_EQ(json_of("regress d.npy --target 1")["coef"][0].get<double>(), 1.5);
@@ -84,7 +87,8 @@ TEST_F(CommandFiles, NpyColumnsFromOtherFiles) {
   write("y.npy", npy<double>("<f8", "(4,)", {1, 1, 4, std::nan("")}));
   write("w.npy", npy<std::uint8_t>("|b1", "(4,)", {1, 1, 1, 0}));
   write("c.npy", npy<std::int32_t>("<i4", "(4,)", {10, 10, -2, -2}));
-  EXPECT_DOUBLE_EQ(json_of("regress x.npy --target y.npy --weights w.npy")["coef"][0].get<double>(), 1.5);
+  EXPECT_DOUBLE_EQ(json_of("regress x.npy --target y.npy --weights w.npy")["coef"][0].get<double>(),
+                   1.5);
   EXPECT_TRUE(fails("regress x.npy --target y.npy", "y.npy, row 3, column y: the value is NaN"));
   EXPECT_EQ(json_of("lda x.npy --label c.npy")["classes"], Json({"-2", "10"}));
 }

@@ -34,7 +34,8 @@ TEST_F(Command, RegressionFlags) {
   EXPECT_DOUBLE_EQ(json_of(fit + ",z --target y --no-intercept")["coef"][0].get<double>(), 1.8);
   EXPECT_DOUBLE_EQ(json_of(fit + " --target y,z --output m")["coef"][1][0].get<double>(), 3);
   write("new.csv", "other,x\n9,2\n");
-  EXPECT_THAT(cells_of(output_of("predict m new.csv"))[0], testing::ElementsAre("prediction_y", "prediction_z"));
+  EXPECT_THAT(cells_of(output_of("predict m new.csv"))[0],
+              testing::ElementsAre("prediction_y", "prediction_z"));
 }
 
 TEST_F(Command, SeparatesTheWines) {
@@ -71,7 +72,8 @@ TEST_F(Command, LdaFlags) {
 TEST_F(Command, NumbersReadBackToTheSameDouble) {
   const Json fit = json_of("regress diabetes.csv --target progression --output m");
   const auto model = std::get<RegressionModel>(load_model(folder / "m"));
-  EXPECT_THAT(fit["coef"].get<std::vector<double>>(), testing::ElementsAreArray(model.coef.values()));
+  EXPECT_THAT(fit["coef"].get<std::vector<double>>(),
+              testing::ElementsAreArray(model.coef.values()));
   write("zero.csv", "age,sex,bmi,bp,s1,s2,s3,s4,s5,s6\n0,0,0,0,0,0,0,0,0,0\n");
   EXPECT_EQ(std::stod(cells_of(output_of("predict m zero.csv"))[1][0]), model.intercept[0]);
 }
@@ -88,7 +90,8 @@ TEST_F(Command, BadUsageIsStatus2) {
 
 TEST_F(Command, FailuresNameTheirCause) {
   EXPECT_TRUE(fails("regress absent.csv --target y", "absent.csv: No such file"));
-  EXPECT_TRUE(fails("regress wine.csv --target price", R"(no column "price"; its columns are "alcohol")"));
+  EXPECT_TRUE(
+      fails("regress wine.csv --target price", R"(no column "price"; its columns are "alcohol")"));
   EXPECT_TRUE(fails("regress wine.csv --target 0 --device cuda:99", "cannot use cuda:99"));
   EXPECT_TRUE(fails("regress wine.csv --target 0 --output ./wine.csv", "would overwrite an input"));
   EXPECT_TRUE(fails("regress wine.csv --target 0 >/dev/full", "No space left"));

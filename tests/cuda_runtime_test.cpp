@@ -21,8 +21,9 @@ TEST_F(CudaRuntime, WorkIsOrderedOnTheCallersStream) {
   {
     Context ordered({.device = device(), .stream = stream});
     ASSERT_EQ(cudaMemcpyAsync(rows, x.data(), bytes, cudaMemcpyHostToDevice, stream), cudaSuccess);
-    expect_moments(compute_moments(ordered, row_major(static_cast<double*>(rows), 3000, 6).on(device())),
-                   reference::moments(x), x.rows());
+    expect_moments(
+        compute_moments(ordered, row_major(static_cast<double*>(rows), 3000, 6).on(device())),
+        reference::moments(x), x.rows());
   }
   EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
   EXPECT_EQ(cudaFree(rows), cudaSuccess);
@@ -52,9 +53,9 @@ TEST_F(CudaRuntime, ASecondGpuLeavesTheCurrentOneAlone) {
 TEST_F(CudaRuntime, MislabelledPointersAreRefused) {
   const Matrix x = random_features(100, 3, 4);
   const Stored on_device(context(), x);
-  EXPECT_TRUE(throws<InvalidInput>(
-      "X is declared to be in the memory of cuda:0, but points to host memory",
-      [&] { compute_moments(context(), x.view().on(device())); }));
+  EXPECT_TRUE(
+      throws<InvalidInput>("X is declared to be in the memory of cuda:0, but points to host memory",
+                           [&] { compute_moments(context(), x.view().on(device())); }));
   EXPECT_TRUE(throws<InvalidInput>(
       "X is declared to be in host memory, but points to the memory of cuda:0",
       [&] { compute_moments(context(), on_device.view().on(Device::cpu())); }));
@@ -75,10 +76,11 @@ TEST_F(CudaRuntime, HostRowsLargerThanOneChunk) {
   model.coef = random_matrix(1000, 2, 6);
   model.intercept.resize(1000);
   Matrix x = random_features(rows, 2, 6);
-  EXPECT_TRUE(close(to_matrix(predict(context(), model, x.view())), reference::affine(x, model.coef),
-                    8 * kRoundoff));
+  EXPECT_TRUE(close(to_matrix(predict(context(), model, x.view())),
+                    reference::affine(x, model.coef), 8 * kRoundoff));
   x(rows - 1, 1) = std::nan("");
-  EXPECT_TRUE(throws<InvalidValue>("row 8999, column 1", [&] { predict(context(), model, x.view()); }));
+  EXPECT_TRUE(
+      throws<InvalidValue>("row 8999, column 1", [&] { predict(context(), model, x.view()); }));
 }
 
 /// The simulator can fail any one allocation. A script runs this test for each in turn, until it

@@ -30,14 +30,16 @@ TEST(InstructionSets, MomentsAndProbabilitiesAreRight) {
       const Matrix labels = random_labels(301, 5, 1);
       const Matrix x = separated_features(labels, 35, 1);
       check_moments(context, {.x = x, .format = format});
-      check_moments(context, {.x = x, .format = format, .labels = labels, .weights = random_weights(301, 1)});
+      check_moments(
+          context, {.x = x, .format = format, .labels = labels, .weights = random_weights(301, 1)});
 
       const Stored rows(context, separated_features(labels, 11, 1), format);
       const LdaModel model = fit_lda(context, rows, Stored(context, labels, kLabelFormat));
       Stored out(context, Matrix(301, 5));
       predict_proba(context, model, rows, out.output());
       EXPECT_TRUE(close(out.read(),
-                        reference::posteriors(reference::moments(rows.values(), labels), model.priors, rows.values()),
+                        reference::posteriors(reference::moments(rows.values(), labels),
+                                              model.priors, rows.values()),
                         1e-12));
     }
   });
@@ -51,9 +53,8 @@ TEST(InstructionSets, SixteenBitSpecialValuesSurvive) {
       check_moments(context, {.x = x, .format = {type}});
       for (const double special : {std::nan(""), -HUGE_VAL}) {
         x(101, 5) = special;
-        EXPECT_TRUE(throws<InvalidValue>("row 101, column 5", [&] {
-          compute_moments(context, Stored(context, x, {type}));
-        }));
+        EXPECT_TRUE(throws<InvalidValue>(
+            "row 101, column 5", [&] { compute_moments(context, Stored(context, x, {type})); }));
       }
     }
   });

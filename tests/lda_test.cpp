@@ -9,10 +9,6 @@
 namespace tallfit::test {
 namespace {
 
-/// A solve's error is a modest multiple of condition × roundoff, and these data have conditions
-/// below 100.
-constexpr double kSolved = 1e-12;
-
 Matrix diagonal(std::span<const double> values, double factor) {
   Matrix matrix(std::ssize(values), std::ssize(values));
   for (Index i = 0; i < matrix.rows(); ++i) matrix(i, i) = factor * values[i];
@@ -20,10 +16,12 @@ Matrix diagonal(std::span<const double> values, double factor) {
 }
 
 /// The directions are right if they diagonalise both scatters, in order, and hold all of the trace.
-void expect_directions(const LdaModel& model, const reference::Moments& want, const Matrix& between) {
+void expect_directions(const LdaModel& model, const reference::Moments& want,
+                       const Matrix& between) {
   const double total = std::accumulate(want.weights.begin(), want.weights.end(), 0.0);
   const std::vector<double> ones(model.scalings.cols(), 1.0);
-  EXPECT_TRUE(close(reference::congruence(want.scatter, model.scalings), diagonal(ones, total), kSolved));
+  EXPECT_TRUE(
+      close(reference::congruence(want.scatter, model.scalings), diagonal(ones, total), kSolved));
   EXPECT_TRUE(close(reference::congruence(between, model.scalings),
                     diagonal(model.fisher_ratios, total), kSolved));
   EXPECT_TRUE(std::ranges::is_sorted(model.fisher_ratios, std::greater<>()));
@@ -83,10 +81,11 @@ TEST_P(Lda, PriorsWeightsAndCentres) {
       expect_directions(model, want, between);
       EXPECT_TRUE(close(to_matrix(predict_proba(context(), model, x)),
                         reference::posteriors(want, priors, x.values()), kSolved));
-      const Matrix middle = reference::affine(transposed(want.means), transposed(column_of(priors)));
-      EXPECT_TRUE(close(to_matrix(transform(context(), model, x)),
-                        reference::affine(x.values(), transposed(model.scalings), {}, middle.values()),
-                        kSolved));
+      const Matrix middle =
+          reference::affine(transposed(want.means), transposed(column_of(priors)));
+      EXPECT_TRUE(close(
+          to_matrix(transform(context(), model, x)),
+          reference::affine(x.values(), transposed(model.scalings), {}, middle.values()), kSolved));
     }
   }
 }
@@ -94,8 +93,9 @@ TEST_P(Lda, PriorsWeightsAndCentres) {
 TEST_P(Lda, TwoClassesAsInTheTextbook) {
   const Matrix labels = random_labels(300, 2, 3);
   const Matrix x = separated_features(labels, 4, 3);
-  const LdaModel model = fit_lda(context(), Stored(context(), x), Stored(context(), labels, kLabelFormat),
-                                 {.keep_scatter = KeepScatter::pooled});
+  const LdaModel model =
+      fit_lda(context(), Stored(context(), x), Stored(context(), labels, kLabelFormat),
+              {.keep_scatter = KeepScatter::pooled});
   const auto want = reference::moments(x, labels, {}, true);
   Matrix gap(1, 4);
   for (Index j = 0; j < 4; ++j) gap(0, j) = want.means(0, j) - want.means(1, j);
@@ -122,7 +122,8 @@ TEST_P(Lda, MoreClassesThanColumns) {
   for (const auto& [cols, classes] : {std::array<Index, 2>{1, 2}, {1, 5}, {6, 40}, {4, 2500}}) {
     const Matrix labels = random_labels(classes * 4 + 50, classes, 4);
     const Matrix x = separated_features(labels, cols, 4);
-    const LdaModel model = fit_lda(context(), Stored(context(), x), Stored(context(), labels, kLabelFormat));
+    const LdaModel model =
+        fit_lda(context(), Stored(context(), x), Stored(context(), labels, kLabelFormat));
     const auto want = reference::moments(x, labels);
     EXPECT_EQ(model.scalings.cols(), cols);
     expect_directions(model, want, reference::between_scatter(want, model.priors, model.priors));
@@ -139,7 +140,8 @@ TEST_P(Lda, FewerComponentsAreTheFirstOnes) {
   const LdaModel all = fit_lda(context(), x, stored_labels);
   const LdaModel two = fit_lda(context(), x, stored_labels, {.components = 2});
   EXPECT_TRUE(close(two.scalings, block_of(all.scalings, 0, 0, 6, 2), kSolved));
-  EXPECT_TRUE(close(two.explained_variance_ratio, std::span(all.explained_variance_ratio).first(2), kSolved));
+  EXPECT_TRUE(close(two.explained_variance_ratio, std::span(all.explained_variance_ratio).first(2),
+                    kSolved));
   EXPECT_EQ(two.coef, all.coef);
 }
 
@@ -166,7 +168,8 @@ TEST_P(Lda, AWeakDirectionSurvivesAVeryStrongOne) {
     x(i, 0) += labels(i, 0) == 0 ? 1e7 : 0;
     x(i, 1) += labels(i, 0) == 1 ? 1 : 0;
   }
-  const LdaModel model = fit_lda(context(), Stored(context(), x), Stored(context(), labels, kLabelFormat));
+  const LdaModel model =
+      fit_lda(context(), Stored(context(), x), Stored(context(), labels, kLabelFormat));
   // The ratios' product is det S_b / det S_w, and det S_b = N₀N₁N₂/N × (the means' doubled area)².
   const auto want = reference::moments(x, labels);
   const auto gap = [&](Index k, Index j) { return want.means(k, j) - want.means(2, j); };

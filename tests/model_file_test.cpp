@@ -13,8 +13,9 @@ class ModelFile : public testing::Test {
  protected:
   LdaModel fitted_lda() {
     const Matrix labels = random_labels(60, 2, 1);
-    LdaModel model = fit_lda(context, separated_features(labels, 3, 1).view(),
-                             Stored(context, labels, kLabelFormat), {.keep_scatter = KeepScatter::per_class});
+    LdaModel model =
+        fit_lda(context, separated_features(labels, 3, 1).view(),
+                Stored(context, labels, kLabelFormat), {.keep_scatter = KeepScatter::per_class});
     model.feature_names = {"größe", "a\"b", ""};
     model.class_names = {"no", "yes"};
     model.notes = {{"source", "test"}};
@@ -26,7 +27,8 @@ class ModelFile : public testing::Test {
     return throws<FileError>(text, [&] { load_model(path); });
   }
 
-  static std::string replaced(std::string bytes, const std::string& old_text, const std::string& new_text) {
+  static std::string replaced(std::string bytes, const std::string& old_text,
+                              const std::string& new_text) {
     return bytes.replace(bytes.find(old_text), old_text.size(), new_text);
   }
 
@@ -54,7 +56,8 @@ TEST_F(ModelFile, AnLdaComesBackWhole) {
 
 TEST_F(ModelFile, FilesOfFormatVersion1StillOpen) {
   const std::string fixtures = TALLFIT_SOURCE_DIR "/tests/fixtures/";
-  const auto regression = std::get<RegressionModel>(load_model(fixtures + "regression-v1.safetensors"));
+  const auto regression =
+      std::get<RegressionModel>(load_model(fixtures + "regression-v1.safetensors"));
   EXPECT_EQ(regression.feature_names.at(2), "bmi");
   EXPECT_NEAR(regression.coef(0, 2), 5.602962091923, 1e-11);
   EXPECT_NEAR(regression.training.r2.at(0), 0.517748422220, 1e-11);
@@ -72,7 +75,8 @@ TEST_F(ModelFile, DamageIsRefusedByName) {
     EXPECT_TRUE(refused("cannot load " + path, whole.substr(0, size)));
   }
   EXPECT_TRUE(refused("not a safetensors file", "a,b\n1,2\n3,4\n"));
-  EXPECT_TRUE(refused("format version 9", replaced(whole, R"("format_version":"1")", R"("format_version":"9")")));
+  EXPECT_TRUE(refused("format version 9",
+                      replaced(whole, R"("format_version":"1")", R"("format_version":"9")")));
   EXPECT_TRUE(refused("not a tallfit model", replaced(whole, "tallfit", "pytorch")));
   EXPECT_TRUE(refused("it has no priors", replaced(whole, "priors", "prions")));
   EXPECT_TRUE(refused("does not match its size", replaced(whole, "[2,3]", "[9,3]")));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iostream>
 
 #include "tests/support/moments_check.hpp"
 
@@ -43,7 +44,8 @@ TEST_P(MomentsPass, EveryWidthOfTile) {
 }
 
 TEST_P(MomentsPass, EveryRowCountNearABoundary) {
-  for (const Index rows : {1, 2, 3, 4, 5, 31, 33, 127, 128, 129, 255, 257, 513, 1025, 3073, 70001}) {
+  for (const Index rows :
+       {1, 2, 3, 4, 5, 31, 33, 127, 128, 129, 255, 257, 513, 1025, 3073, 70001}) {
     SCOPED_TRACE(rows);
     check_moments(context(), {.x = random_features(rows, 1, 4)});
     check_moments(context(), {.x = random_features(rows, 6, 4), .format = kFloatColumns});
@@ -58,7 +60,8 @@ TEST_P(MomentsPass, WideRows) {
                                                {250, 1, 12},
                                                {123, 140, 3},
                                                {387, 2, 40}}) {
-    for (const Format& format : {Format{}, kFloatColumns, Format{DType::float16, Layout::row_major, 2}}) {
+    for (const Format& format :
+         {Format{}, kFloatColumns, Format{DType::float16, Layout::row_major, 2}}) {
       SCOPED_TRACE(std::to_string(cols) + " columns, " + describe(format));
       const Matrix x = random_features(141, cols, 5);
       check_moments(context(), {.x = x,
@@ -112,12 +115,13 @@ TEST_P(MomentsPass, AScatterForEachClass) {
     for (const Format& format : {Format{}, kFloatColumns}) {
       SCOPED_TRACE(std::to_string(classes) + " classes, " + describe(format));
       const Matrix labels = random_labels(cols > 100 ? 200 : 4100, classes, 10);
-      check_moments(context(),
-                    {.x = separated_features(labels, cols, 10),
-                     .format = format,
-                     .labels = labels,
-                     .weights = format.type == DType::float64 ? Matrix() : random_weights(labels.rows(), 10),
-                     .class_scatters = true});
+      check_moments(
+          context(),
+          {.x = separated_features(labels, cols, 10),
+           .format = format,
+           .labels = labels,
+           .weights = format.type == DType::float64 ? Matrix() : random_weights(labels.rows(), 10),
+           .class_scatters = true});
     }
   }
 }
@@ -152,11 +156,13 @@ TEST_P(MomentsPass, APoorPilotIsReplaced) {
     weights(i, 0) = i < 100 ? 1e-30 : 1;
     if (i < 100) x(i, 0) += 1e9;
   }
-  const Moments got = compute_moments(context(), Stored(context(), x), {.weights = Stored(context(), weights)});
+  const Moments got =
+      compute_moments(context(), Stored(context(), x), {.weights = Stored(context(), weights)});
   std::vector<Index> near_rows_first(x.rows());
   for (Index i = 0; i < x.rows(); ++i) near_rows_first[i] = x.rows() - 1 - i;
-  expect_moments(got, reference::moments(rows_of(x, near_rows_first), {}, rows_of(weights, near_rows_first)),
-                 x.rows());
+  expect_moments(
+      got, reference::moments(rows_of(x, near_rows_first), {}, rows_of(weights, near_rows_first)),
+      x.rows());
 }
 
 TEST_P(MomentsPass, RowsOfWeightZeroMayHoldAnything) {
@@ -170,7 +176,8 @@ TEST_P(MomentsPass, RowsOfWeightZeroMayHoldAnything) {
       labels(i, 0) = 123456;
     }
     for (const bool each : {false, true}) {
-      check_moments(context(), {.x = x, .labels = labels, .weights = weights, .class_scatters = each});
+      check_moments(context(),
+                    {.x = x, .labels = labels, .weights = weights, .class_scatters = each});
     }
   }
 }
@@ -186,6 +193,12 @@ TEST_P(MomentsPass, TwoRunsGiveTheSameBits) {
     EXPECT_EQ(first.means(), second.means());
     EXPECT_EQ(first.device(), device());
     EXPECT_EQ(first.rows(), 9000);
+    // For comparing runs in different processes.
+    const auto bytes = std::as_bytes(first.scatter().values());
+    std::cout << "fingerprint "
+              << std::hash<std::string_view>()(
+                     {reinterpret_cast<const char*>(bytes.data()), bytes.size()})
+              << "\n";
   }
 }
 
@@ -198,10 +211,12 @@ TEST_P(MomentsPass, OperandsInHostMemory) {
 
   Context host({.device = Device::cpu()});
   const Stored host_labels(host, labels, {DType::int32, Layout::row_major, 2});
-  const MomentsOptions options{.targets = y.view(), .labels = host_labels, .weights = weights.view()};
+  const MomentsOptions options{
+      .targets = y.view(), .labels = host_labels, .weights = weights.view()};
   expect_moments(compute_moments(context(), Stored(context(), x), options), want, x.rows());
   for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-    const Moments got = compute_moments(context(), Stored(host, x, {.layout = layout, .padding = 3}), options);
+    const Moments got =
+        compute_moments(context(), Stored(host, x, {.layout = layout, .padding = 3}), options);
     expect_moments(got, want, x.rows());
     EXPECT_EQ(got.device(), device());
   }

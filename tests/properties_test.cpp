@@ -56,7 +56,8 @@ Fits fit_both(Context& context, const Problem& problem) {
 
 void assert_same(const Fits& a, const Fits& b) {
   RC_ASSERT(static_cast<bool>(close(a.regression.coef, b.regression.coef, kSame)));
-  RC_ASSERT(static_cast<bool>(close(a.regression.training.cost, b.regression.training.cost, kSame)));
+  RC_ASSERT(
+      static_cast<bool>(close(a.regression.training.cost, b.regression.training.cost, kSame)));
   RC_ASSERT(static_cast<bool>(close(a.lda.fisher_ratios, b.lda.fisher_ratios, kSame)));
   RC_ASSERT(static_cast<bool>(close(a.lda.scalings, b.lda.scalings, kSame)));
 }

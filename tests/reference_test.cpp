@@ -32,11 +32,14 @@ TEST(Reference, Regression) {
 
 TEST(Reference, Classes) {
   // Means 0 and 2 with variance 1: at x = 2 the odds are e².
-  const auto moments = reference::moments(matrix_of({{-1}, {1}, {1}, {3}}), matrix_of({{0}, {0}, {1}, {1}}));
+  const auto moments =
+      reference::moments(matrix_of({{-1}, {1}, {1}, {3}}), matrix_of({{0}, {0}, {1}, {1}}));
   const std::vector halves{0.5, 0.5};
-  EXPECT_DOUBLE_EQ(reference::posteriors(moments, halves, matrix_of({{2}}))(0, 0), 1 / (1 + std::exp(2)));
+  EXPECT_DOUBLE_EQ(reference::posteriors(moments, halves, matrix_of({{2}}))(0, 0),
+                   1 / (1 + std::exp(2)));
   EXPECT_DOUBLE_EQ(reference::between_scatter(moments, halves, halves)(0, 0), 4);
-  EXPECT_EQ(reference::solve(matrix_of({{2, 1}, {1, 3}}), matrix_of({{4, 7}})), matrix_of({{1, 2}}));
+  EXPECT_EQ(reference::solve(matrix_of({{2, 1}, {1, 3}}), matrix_of({{4, 7}})),
+            matrix_of({{1, 2}}));
 }
 
 }  // namespace

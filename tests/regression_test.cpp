@@ -5,10 +5,6 @@
 namespace tallfit::test {
 namespace {
 
-/// A solve's error is a modest multiple of condition × roundoff, and these data have conditions
-/// below 100.
-constexpr double kSolved = 1e-12;
-
 void expect_fit(const RegressionModel& got, const reference::Regression& want) {
   EXPECT_TRUE(close(got.coef, want.coef, kSolved));
   EXPECT_TRUE(close(got.intercept, want.intercept, kSolved));
@@ -19,8 +15,9 @@ void expect_fit(const RegressionModel& got, const reference::Regression& want) {
 TALLFIT_ON_BOTH_BACKENDS(Regression);
 
 TEST_P(Regression, ALineByHand) {
-  const RegressionModel model = fit_regression(context(), Stored(context(), matrix_of({{0}, {1}, {2}})),
-                                               Stored(context(), matrix_of({{1}, {1}, {4}})));
+  const RegressionModel model =
+      fit_regression(context(), Stored(context(), matrix_of({{0}, {1}, {2}})),
+                     Stored(context(), matrix_of({{1}, {1}, {4}})));
   expect_fit(model, {matrix_of({{1.5}}), {0.5}, {0.25}, {0.75}});
   EXPECT_EQ(model.rows, 3);
   EXPECT_EQ(model.rank, 1);
@@ -46,8 +43,8 @@ TEST_P(Regression, EveryCombinationOfOptions) {
       for (const bool weighted : {false, true}) {
         SCOPED_TRACE(testing::Message() << intercept << ", " << ridge << ", " << weighted);
         const MatrixView w = weighted ? weights.view() : MatrixView{};
-        const auto want = reference::regression(x.values(), y.values(),
-                                                weighted ? weights.values() : Matrix(), intercept, ridge);
+        const auto want = reference::regression(
+            x.values(), y.values(), weighted ? weights.values() : Matrix(), intercept, ridge);
         const RegressionModel model =
             fit_regression(context(), x, y, {.intercept = intercept, .ridge = ridge, .weights = w});
         expect_fit(model, want);
@@ -92,14 +89,16 @@ TEST_P(Regression, UnitsAndOffsetsCostNoDigits) {
 TEST_P(Regression, ANearlyExactFitStillHasItsCost) {
   const Matrix x = random_features(800, 5, 6);
   const Matrix y = random_targets(x, 1, 6, 1e-8);
-  const RegressionModel model = fit_regression(context(), Stored(context(), x), Stored(context(), y));
+  const RegressionModel model =
+      fit_regression(context(), Stored(context(), x), Stored(context(), y));
   // Each residual of 1e-8 is itself rounded by about 1e-15.
   EXPECT_TRUE(close(model.training.cost, reference::regression(x, y).cost, 1e-6));
 }
 
 TEST_P(Regression, AConstantTargetIsMetExactly) {
   const Stored y(context(), column_of(std::vector(50, 0.7)));
-  const RegressionModel model = fit_regression(context(), Stored(context(), random_features(50, 2, 7)), y);
+  const RegressionModel model =
+      fit_regression(context(), Stored(context(), random_features(50, 2, 7)), y);
   EXPECT_THAT(model.coef.values(), testing::Each(0.0));
   EXPECT_EQ(model.intercept[0], 0.7);
   EXPECT_EQ(model.training.r2[0], 1);

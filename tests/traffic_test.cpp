@@ -24,11 +24,13 @@ class CudaTraffic : public CudaTest {
     const auto x_bytes = static_cast<double>(x.rows * x.cols * size_of(x.type));
     const Counters hot = report.kernel("scatter_kernel");
     const double reads = report.bytes_read() / x_bytes;
-    const double on_tensor_cores = hot.at("flops_mma_f64") / (hot.at("flops_mma_f64") + hot.at("flops_f64"));
+    const double on_tensor_cores =
+        hot.at("flops_mma_f64") / (hot.at("flops_mma_f64") + hot.at("flops_f64"));
     const double wavefronts = hot.at("shared_wavefronts") / hot.at("shared_ideal_wavefronts");
-    std::cout << title << " of " << x.cols << (x.layout == Layout::row_major ? " by rows" : " by columns")
-              << ": reads " << reads << " × X, tensor-core share " << on_tensor_cores << ", wavefronts "
-              << wavefronts << " × ideal, warp instructions a row "
+    std::cout << title << " of " << x.cols
+              << (x.layout == Layout::row_major ? " by rows" : " by columns") << ": reads " << reads
+              << " × X, tensor-core share " << on_tensor_cores << ", wavefronts " << wavefronts
+              << " × ideal, warp instructions a row "
               << hot.at("warp_instructions") / static_cast<double>(x.rows) << "\n";
 
     EXPECT_EQ(hot.at("launches"), 1);
@@ -48,8 +50,10 @@ class CudaTraffic : public CudaTest {
     const Stored x(context(), separated_features(labels, cols, 1), {DType::float32, layout});
     const Stored y(context(), random_targets(x.values(), 1, 1), {DType::float32});
     const Stored stored_labels(context(), labels, kLabelFormat);
-    expect_one_efficient_pass("regression", simulate([&] { fit_regression(context(), x, y); }), x, 1.15);
-    expect_one_efficient_pass("LDA", simulate([&] { fit_lda(context(), x, stored_labels); }), x, 1.5);
+    expect_one_efficient_pass("regression", simulate([&] { fit_regression(context(), x, y); }), x,
+                              1.15);
+    expect_one_efficient_pass("LDA", simulate([&] { fit_lda(context(), x, stored_labels); }), x,
+                              1.5);
   }
 };
 
@@ -76,7 +80,8 @@ TEST_F(CudaTraffic, ManyClassesCostTwoReadsWhateverTheirNumber) {
     const Matrix labels = random_labels(30'000, classes, 3);
     const Stored x(context(), separated_features(labels, 16, 3));
     const Stored stored_labels(context(), labels, kLabelFormat);
-    const SimulatorReport report = simulate([&] { compute_moments(context(), x, {.labels = stored_labels}); });
+    const SimulatorReport report =
+        simulate([&] { compute_moments(context(), x, {.labels = stored_labels}); });
     EXPECT_EQ(report.kernel("scatter_kernel").at("launches"), 1);
     EXPECT_EQ(report.kernel("sum_runs_kernel").at("launches"), 1);
     // Beside X twice: a pilot for each value, row numbers, and the sort.

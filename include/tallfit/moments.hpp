@@ -12,9 +12,9 @@
 namespace tallfit {
 
 struct MomentsOptions {
-  MatrixView targets = {};  ///< m × t, treated as further columns after those of X.
-  MatrixView labels = {};   ///< m integers. Without them all rows are one class, labelled 0.
-  MatrixView weights = {};  ///< m values ≥ 0. A row of weight 0 is absent, whatever it holds.
+  MatrixView targets = {};      ///< m × t, treated as further columns after those of X.
+  MatrixView labels = {};       ///< m integers. Without them all rows are one class, labelled 0.
+  MatrixView weights = {};      ///< m values ≥ 0. A row of weight 0 is absent, whatever it holds.
   bool class_scatters = false;  ///< Keep each class's scatter as well as their sum.
 };
 
@@ -26,13 +26,13 @@ class Moments {
   /// For tallfit's own use.
   explicit Moments(MomentsData data);
 
-  Index rows() const;  ///< Those of positive weight.
+  Index rows() const;                             ///< Those of positive weight.
   std::span<const std::int64_t> classes() const;  ///< The K labels, in increasing order.
   std::span<const double> class_weights() const;
-  Matrix means() const;                             ///< K × d.
-  const Matrix& scatter() const;                    ///< d × d, summed over the classes.
-  std::span<const Matrix> class_scatters() const;   ///< Empty unless asked for.
-  Device device() const;                            ///< Where the pass ran.
+  Matrix means() const;                            ///< K × d.
+  const Matrix& scatter() const;                   ///< d × d, summed over the classes.
+  std::span<const Matrix> class_scatters() const;  ///< Empty unless asked for.
+  Device device() const;                           ///< Where the pass ran.
 
  private:
   std::shared_ptr<const MomentsData> data_;

@@ -32,8 +32,9 @@ struct ClassSample {
 struct Census {
   /// Those with some weight, sorted by label. The count may stop once it is past kMaxClasses.
   std::vector<ClassSample> classes;
-  Index rows = 0;                   ///< Those of positive weight.
-  std::optional<Index> bad_weight = {};  ///< The first row whose weight is negative, NaN or infinite.
+  Index rows = 0;  ///< Those of positive weight.
+  std::optional<Index> bad_weight =
+      {};  ///< The first row whose weight is negative, NaN or infinite.
 
   /// Takes in the census of rows that come after these.
   void append(const Census& later);
@@ -46,7 +47,7 @@ constexpr bool is_valid_weight(double weight) {
 /// The pilot of one column: the median of the sample. It shrugs off an outlier, and being one of
 /// the data it is exact for a constant column and keeps differences of nearby values exact.
 TALLFIT_HOST_DEVICE inline double pilot_of(const MatrixView& view, const ClassSample& sample,
- Index col) {
+                                           Index col) {
   double values[ClassSample::kStrata];
   int count = 0;
   for (int i = 0; i < ClassSample::kStrata; ++i) {

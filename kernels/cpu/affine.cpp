@@ -29,17 +29,24 @@ constexpr Index kMinSliceFlops = Index{1} << 17;  // Fewer would not pay for wak
 class Mapper {
  public:
   Mapper(const Rows& rows, const AffineMap& map, const double* tiled_coef, const OutputView& out)
-      : rows_(rows), map_(map), tiled_coef_(tiled_coef), out_(out), panel_(rows.x.cols), scores_(map.outputs * kStrip) {}
+      : rows_(rows),
+        map_(map),
+        tiled_coef_(tiled_coef),
+        out_(out),
+        panel_(rows.x.cols),
+        scores_(map.outputs * kStrip) {}
 
   /// Returns whether every score was in range.
   bool map_rows(Index first, Index last) {
-    const Index rounds = ColumnPanel::kStrips * ceil_div(map_.outputs, kTileRows) * ceil_div(rows_.x.cols, kRoundDepth);
+    const Index rounds = ColumnPanel::kStrips * ceil_div(map_.outputs, kTileRows) *
+                         ceil_div(rows_.x.cols, kRoundDepth);
     bool in_range = true;
     for (; first < last; first += ColumnPanel::kRows) {
       const Index count = std::min(ColumnPanel::kRows, last - first);
       const Index next_rows = std::min(ColumnPanel::kRows, last - first - count);
       Prefetcher prefetcher;
-      if (next_rows > 0) prefetcher = Prefetcher(rows_.x.row_range(first + count, next_rows), rounds);
+      if (next_rows > 0)
+        prefetcher = Prefetcher(rows_.x.row_range(first + count, next_rows), rounds);
       visit_float_type(rows_.x.type, [&]<class T>(T) HWY_ATTR {
         panel_.pack<T>(rows_.x.row_range(first, count), map_.centre);
       });
@@ -59,8 +66,9 @@ class Mapper {
     const Index cols = rows_.x.cols;
     for (Index j = 0; j < map_.outputs; ++j) std::fill_n(scores_of(j), kStrip, map_.bias[j]);
     for (Index j = 0; j < map_.outputs; j += kTileRows) {
-      multiply<kTileRows, kTileVectors>({tiled_coef_ + j * cols, panel_.strip(strip), scores_of(j), cols},
-               std::min(kTileRows, map_.outputs - j), kTileVectors, prefetcher);
+      multiply<kTileRows, kTileVectors>(
+          {tiled_coef_ + j * cols, panel_.strip(strip), scores_of(j), cols},
+          std::min(kTileRows, map_.outputs - j), kTileVectors, prefetcher);
     }
   }
 

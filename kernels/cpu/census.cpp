@@ -20,7 +20,8 @@ class Survey {
   explicit Survey(const Rows& rows) : rows_(rows) {}
 
   Census of_slice(Index first, Index last) && {
-    for (; first < last && !census_.bad_weight && std::ssize(classes_) <= kMaxClasses; first += kChunkRows) {
+    for (; first < last && !census_.bad_weight && std::ssize(classes_) <= kMaxClasses;
+         first += kChunkRows) {
       const Index count = std::min(kChunkRows, last - first);
       count_weights(first, count);
       if (!holds_nothing_new(first, count)) sample(first, count);
@@ -54,7 +55,8 @@ class Survey {
   /// sample, and these lie among them. Checking that vectorises.
   bool holds_nothing_new(Index first, Index count) const {
     const auto span = static_cast<std::uint64_t>(highest_) - static_cast<std::uint64_t>(lowest_);
-    if (span + 1 != classes_.size() || samples_ != classes_.size() * ClassSample::kStrata) return false;
+    if (span + 1 != classes_.size() || samples_ != classes_.size() * ClassSample::kStrata)
+      return false;
     if (!rows_.labelled()) return true;
     const auto within = [&]<class T>(const T* labels) {
       using Bits = std::make_unsigned_t<T>;

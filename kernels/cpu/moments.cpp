@@ -44,7 +44,8 @@ struct Share {
 class Worker {
  public:
   /// With many classes, the first slice adds straight to the totals and so needs no copy of them.
-  Worker(const Rows& rows, const Index* subset, const ShiftedSums& totals, Share share, bool first_slice)
+  Worker(const Rows& rows, const Index* subset, const ShiftedSums& totals, Share share,
+         bool first_slice)
       : rows_(rows),
         subset_(subset),
         totals_(totals),
@@ -57,7 +58,9 @@ class Worker {
         product_count_(count_products()),
         products_(product_count_),
         run_sums_(own_classes_ * (width_ + 1)),
-        recent_sums_(share.rank != 0 ? width_ : few_classes_ ? classes_ * (width_ + 1) : 0) {
+        recent_sums_(share.rank != 0 ? width_
+                     : few_classes_  ? classes_ * (width_ + 1)
+                                     : 0) {
     block_.listed = rows.weighted() || subset != nullptr;
     block_.pilots = totals.pilots;
     block_.sums = share.rank != 0 || few_classes_ ? recent_sums_.data()
@@ -170,7 +173,8 @@ class Worker {
           classes[r] = lookup(labels[(block_.listed ? block_.offset[r] : r) * stride]);
         }
       } else {  // The same, in a form that vectorises.
-        for (Index r = 0; r < count; ++r) classes[r] = static_cast<int>(labels[r] - static_cast<T>(lookup.first));
+        for (Index r = 0; r < count; ++r)
+          classes[r] = static_cast<int>(labels[r] - static_cast<T>(lookup.first));
       }
     };
     const MatrixView labels = rows_.labels.row_range(block_.first, count);
@@ -201,8 +205,8 @@ class Worker {
       for (Index i = left; i < width_; i += kTileRows) {
         const Index tile_rows = std::min(kTileRows, width_ - i);
         const Index vectors = std::min(kTileVectors, (i - left) / kLanes + 1);
-        multiply<kStrip>({panel_.weighted_column(i), panel_.column(left), c, block_.count}, tile_rows,
-                         vectors, prefetcher);
+        multiply<kStrip>({panel_.weighted_column(i), panel_.column(left), c, block_.count},
+                         tile_rows, vectors, prefetcher);
         c += tile_rows * kStrip;
       }
     }
@@ -247,8 +251,7 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
 #pragma omp for schedule(static)
       for (Index index = 0; index < slices * team; ++index) {
         const Index slice = index / team;
-        workers[index].sum_run(first + run * slice / slices,
-                               first + run * (slice + 1) / slices);
+        workers[index].sum_run(first + run * slice / slices, first + run * (slice + 1) / slices);
       }
 #pragma omp for schedule(static) nowait
       for (Index rank = 0; rank < team; ++rank) {

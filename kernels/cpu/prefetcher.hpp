@@ -41,7 +41,8 @@ class Prefetcher {
     const Index pitch = block.leading * size;
     const bool gapless = pitch - line_bytes < PrefetchRun::kCacheLine;
     const Index span = gapless ? lines * pitch : line_bytes;
-    piece_bytes_ = round_up(std::min(span, ceil_div(lines * line_bytes, rounds)), PrefetchRun::kCacheLine);
+    piece_bytes_ =
+        round_up(std::min(span, ceil_div(lines * line_bytes, rounds)), PrefetchRun::kCacheLine);
     const Axis along{piece_bytes_, ceil_div(span, piece_bytes_)};
     const Axis across{pitch, gapless ? 1 : lines};
     inner_ = along.count >= across.count ? along : across;

@@ -37,7 +37,7 @@ struct RowBlock {
   std::array<Index, kBlockRows> class_start;  ///< Of the row's class, in `pilots`.
 
   const double* pilots = nullptr;
-  double* sums = nullptr;  ///< Σ w z of each class, which pack() adds to.
+  double* sums = nullptr;             ///< Σ w z of each class, which pack() adds to.
   const Index* sums_start = nullptr;  ///< `class_start`, or zeros if the sums are not wanted.
 };
 
@@ -56,7 +56,9 @@ class RowPanel {
         lines_(rows.x.layout == Layout::column_major ? kBlockRows * line_pitch_ : 0) {}
 
   Index strips() const { return strips_; }
-  double* column(Index col) const { return values_.data() + col / kStrip * kStripSize + col % kStrip; }
+  double* column(Index col) const {
+    return values_.data() + col / kStrip * kStripSize + col % kStrip;
+  }
   const double* weighted_column(Index col) const { return column(col) + weighted_offset_; }
 
   /// Call once before pack(), which never writes the padding past the last column.
@@ -91,8 +93,8 @@ class RowPanel {
       for (; col < vector_cols; col += kLanes) pack_vectors<1, kListed, kUniform>(x, col, block);
     });
     for (Index col = vector_cols; col < rows.width(); ++col) {
-      const MatrixView view = col < rows.x.cols ? rows.x.col_range(col, 1)
-                                                : rows.y.col_range(col - rows.x.cols, 1);
+      const MatrixView view =
+          col < rows.x.cols ? rows.x.col_range(col, 1) : rows.y.col_range(col - rows.x.cols, 1);
       visit_type(view.type, [&]<class T>(T) HWY_ATTR {
         pack_column<kListed, kUniform>(in_place<T>(view, block), col, block);
       });
@@ -101,7 +103,8 @@ class RowPanel {
 
   template <class T>
   static Source<T> in_place(const MatrixView& view, const RowBlock& block) {
-    return {reinterpret_cast<const T*>(view.at(block.first, 0)), view.row_stride(), block.offset.data()};
+    return {reinterpret_cast<const T*>(view.at(block.first, 0)), view.row_stride(),
+            block.offset.data()};
   }
 
   /// Makes the block's rows of a column-major matrix contiguous, still in their own type.
@@ -163,7 +166,8 @@ class RowPanel {
         }
       }
     }
-    for (Index v = 0; kUniform && v < kVectors; ++v) add_to(sums + sums_start[0] + v * kLanes, sum[v]);
+    for (Index v = 0; kUniform && v < kVectors; ++v)
+      add_to(sums + sums_start[0] + v * kLanes, sum[v]);
   }
 
   template <bool kListed, bool kUniform, class T>

@@ -14,10 +14,9 @@
 namespace tallfit::gpu {
 namespace {
 
-constexpr int kThreads = 128;
+constexpr int kThreads = kCopyThreads;
 constexpr int kMinBlocks = 4;  // 64 KiB of rows in flight on each multiprocessor.
 constexpr int kLineBytes = 128;
-constexpr int kSkew = 16;
 
 template <class T>
 constexpr int kTileCols = kLineBytes / sizeof(T);
@@ -33,32 +32,12 @@ struct Task {
 template <class T, int kOutputs>
 struct Shared {
   union {
-    alignas(16) std::byte tile[kThreads * (kLineBytes + kSkew)];
+    alignas(16) std::byte tile[kThreads * (kLineBytes + 16)];
     double results[kThreads][kOutputs | 1];  // An odd pitch avoids bank conflicts.
   };
   alignas(16) double coef[kTileCols<T>][kOutputs];
   double centre[kTileCols<T>];
 };
-
-/// Sixteen bytes of a row: one conflict-free load from a row-major tile.
-template <class T>
-struct alignas(16) Piece {
-  static constexpr int kSize = 16 / sizeof(T);
-  T values[kSize];
-};
-
-template <class T>
-__device__ Piece<T> load_piece(const std::byte* tile, const Task& task, int col) {
-  const std::byte* const from =
-      tile + threadIdx.x * task.tile.row_stride + col * task.tile.col_stride;
-  if (task.rows.x.layout == Layout::row_major) return *reinterpret_cast<const Piece<T>*>(from);
-  Piece<T> piece;
-#pragma unroll
-  for (int i = 0; i < Piece<T>::kSize; ++i) {
-    piece.values[i] = *reinterpret_cast<const T*>(from + i * task.tile.col_stride);
-  }
-  return piece;
-}
 
 /// This thread's scores for `outputs` outputs from `first` on.
 template <class T, int kOutputs>
@@ -71,7 +50,7 @@ __device__ __forceinline__ void compute_scores(double (&scores)[kOutputs],
   for (int left = 0; left < width; left += kTileCols<T>) {
     const int cols = min(kTileCols<T>, width - left);
     __syncthreads();
-    copy_tile(shared.tile, task.tile, task.rows.x, first_row, count, left, cols);
+    copy_tile(shared.tile, task.tile, first_row, count, left, cols);
     commit_copies();
     for (int i = static_cast<int>(threadIdx.x); i < cols * kOutputs; i += kThreads) {
       const int col = i / kOutputs;
@@ -83,13 +62,15 @@ __device__ __forceinline__ void compute_scores(double (&scores)[kOutputs],
     __syncthreads();
 
     for (int col = 0; col < cols; col += Piece<T>::kSize) {
-      const Piece<T> piece = load_piece<T>(shared.tile, task, col);
+      const Piece<T> piece = Piece<T>::load(
+          staged(shared.tile, task.tile, static_cast<int>(threadIdx.x), col), task.tile);
 #pragma unroll
       for (int i = 0; i < Piece<T>::kSize; ++i) {
         if (col + i >= cols) break;
         const double value = to_double(piece.values[i]) - shared.centre[col + i];
 #pragma unroll
-        for (int j = 0; j < kOutputs; ++j) scores[j] = fma(value, shared.coef[col + i][j], scores[j]);
+        for (int j = 0; j < kOutputs; ++j)
+          scores[j] = fma(value, shared.coef[col + i][j], scores[j]);
       }
     }
   }
@@ -146,7 +127,8 @@ struct Leader {
 };
 
 template <class T, int kOutputs>
-__global__ void __launch_bounds__(kThreads, kMinBlocks) affine_kernel(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(kThreads, kMinBlocks)
+    affine_kernel(const __grid_constant__ Task task) {
   __shared__ Shared<T, kOutputs> shared;
   const Index first_row = Index{blockIdx.x} * kThreads;
   const int count = static_cast<int>(min(Index{kThreads}, task.rows.count() - first_row));
@@ -177,7 +159,8 @@ __global__ void __launch_bounds__(kThreads, kMinBlocks) affine_kernel(const __gr
           scores[j] = j < outputs ? exp(scores[j] - leader.score) : 0.0;
           added += scores[j];
         }
-        if (sweep == 0) leader.total = fma(leader.total, exp(previous_largest - leader.score), added);
+        if (sweep == 0)
+          leader.total = fma(leader.total, exp(previous_largest - leader.score), added);
         if (sweep + 1 < sweeps) continue;
         const double scale = __drcp_rn(leader.total);
 #pragma unroll
@@ -201,11 +184,9 @@ void apply_affine(const Queue& queue, const Rows& rows, const AffineMap& map, co
                   int* out_of_range) {
   visit_float_type(rows.x.type, [&]<class T>(T) {
     const TileShape shape{.rows = kThreads,
-                          .cols = static_cast<int>(std::min<Index>(kTileCols<T>, rows.x.cols)),
+                          .cols = kTileCols<T>,
                           .row_granule = kThreads,
-                          .col_granule = kTileCols<T>,
-                          .threads = kThreads,
-                          .skew = kSkew};
+                          .col_granule = kTileCols<T>};
     const Task task{rows, map, out, plan_tile(rows.x, shape), out_of_range};
     const auto kernel = map.outputs == 1   ? affine_kernel<T, 1>
                         : map.outputs <= 4 ? affine_kernel<T, 4>

@@ -19,7 +19,8 @@ __device__ double& total_of(const ShiftedSums& totals, Index width, Index k, Ind
 
 __global__ void __launch_bounds__(kItemThreads, 4)
     sum_runs_kernel(Rows rows, ShiftedSums totals, const int* __restrict__ classes,
-                    const int* __restrict__ order, const int* __restrict__ starts, double* carries) {
+                    const int* __restrict__ order, const int* __restrict__ starts,
+                    double* carries) {
   const Index width = rows.width();
   const int present = starts[totals.classes.count];
   for_each_item(ceil_div(present, kClassSumRun) * (width + 1), [&](Index item) {

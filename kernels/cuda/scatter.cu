@@ -12,7 +12,7 @@
 // A block advances by steps of up to 256 rows, with one barrier a step:
 //
 //   global ── cp.async ──▶ stage ── widen, shift ──▶ panel ── mma or fma ──▶ registers
-//              step s + 4            step s + 1               step s
+//              steps ahead           next step                this step
 //
 // A row costs its own bytes and about d(d + 1) flops, all in float64. On an H100, memory is the
 // limit up to about 70 float32 columns. Blocks write their sums apart and a second kernel adds them
@@ -20,7 +20,6 @@
 #include "kernels/cuda/scatter.hpp"
 
 #include <algorithm>
-#include <type_traits>
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/cuda/grid.cuh"
@@ -43,38 +42,49 @@ constexpr Index kMaxRunRows = Index{1} << 15;
 /// Jobs differ in cost. Several waves of blocks let the hardware even them out.
 constexpr int kWaves = 4;
 
-template <class Product>
-constexpr int kStages =
-    std::is_same_v<Product, TensorCoreProduct> ? Tuning::kTensorCoreStages : Tuning::kFmaStages;
-
 /// One launch. An *item* is a job, or with `starts` a job of one class.
 struct Batch {
-  Rows rows;
+  Index first_row;
+  Index last_row;
   ShiftedSums totals;
   const int* starts;
   Index first_item;
   double* partials;  ///< [item][slice][strip_cols][strip_cols]
 };
 
-template <class Product, bool kDiagonal, int kBlocks>
-__device__ __forceinline__ void add_quads(WarpSums& sums, Quad quad, const WarpTask& task,
-                                          int count) {
+/// Adds a warp's quads of a panel. The tile's shape is made a constant first, because registers
+/// cannot be indexed.
+template <class Product, bool kWeighted>
+__device__ __forceinline__ void add_panel(WarpSums& sums, const double* panel,
+                                          const ScatterPlan& plan, const Job& job,
+                                          const WarpTask& task, int count) {
+  const double* const first = panel + task.turn * plan.quad_doubles;
+  Quad quad{first + 4 * task.a_col, first + 4 * ((job.strips() - 1) * plan.strip_cols + task.b_col),
+            first + plan.quad_doubles - 4};
+  const int stride = task.turns * plan.quad_doubles;
+  const auto add_quads = [&]<bool kDiagonal, int kBlocks>() {
 #pragma unroll 1
-  for (int row = 4 * task.turn; row < count; row += 4 * task.turns) {
-    Product::template add<kDiagonal, kBlocks>(
-        sums, {quad.a + row * quad.pitch, quad.b + row * quad.pitch, quad.pitch,
-               quad.weights != nullptr ? quad.weights + row : nullptr});
+    for (int row = 4 * task.turn; row < count; row += 4 * task.turns) {
+      Product::template add<kWeighted, kDiagonal, kBlocks>(sums, quad);
+      quad = {quad.a + stride, quad.b + stride, quad.weights + stride};
+    }
+  };
+  const auto add_tile = [&]<bool kDiagonal>() {
+    if (task.b_blocks == 4) {
+      add_quads.template operator()<kDiagonal, 4>();
+    } else if (task.b_blocks == 1) {
+      add_quads.template operator()<kDiagonal, 1>();
+    } else if (task.b_blocks == 2) {
+      add_quads.template operator()<kDiagonal, 2>();
+    } else if (task.b_blocks == 3) {
+      add_quads.template operator()<kDiagonal, 3>();
+    }
+  };
+  if (task.diagonal) {
+    add_tile.template operator()<true>();
+  } else {
+    add_tile.template operator()<false>();
   }
-}
-
-/// The shape of a tile is fixed at compile time, because registers cannot be indexed.
-template <class Product, bool kDiagonal>
-__device__ __forceinline__ void add_panel(WarpSums& sums, const Quad& first, const WarpTask& task,
-                                          int count) {
-  if (task.b_blocks == 4) add_quads<Product, kDiagonal, 4>(sums, first, task, count);
-  if (task.b_blocks == 3) add_quads<Product, kDiagonal, 3>(sums, first, task, count);
-  if (task.b_blocks == 2) add_quads<Product, kDiagonal, 2>(sums, first, task, count);
-  if (task.b_blocks == 1) add_quads<Product, kDiagonal, 1>(sums, first, task, count);
 }
 
 /// The first warp of each tile adds the others' sums to its own, and writes the tile.
@@ -107,14 +117,13 @@ template <class T, class Product>
 __global__ void __launch_bounds__(Tuning::kThreads, 1)
     scatter_kernel(const __grid_constant__ ScatterPlan plan, const __grid_constant__ Batch batch) {
   extern __shared__ __align__(16) std::byte shared[];
-  const Rows& rows = batch.rows;
 
   // Which job, and which rows.
   const Index item = batch.first_item + blockIdx.x;
   const Index segment = item / plan.jobs();
   const Job job(plan, static_cast<int>(item % plan.jobs()));
-  const Index begin = batch.starts != nullptr ? batch.starts[segment] : 0;
-  const Index end = batch.starts != nullptr ? batch.starts[segment + 1] : rows.count();
+  const Index begin = batch.starts != nullptr ? batch.starts[segment] : batch.first_row;
+  const Index end = batch.starts != nullptr ? batch.starts[segment + 1] : batch.last_row;
   const Index share = round_up(ceil_div(end - begin, gridDim.y), kSliceGranule);
   const Index first_row = begin + share * blockIdx.y;
   const int slice_rows = static_cast<int>(max(Index{0}, min(share, end - first_row)));
@@ -122,45 +131,39 @@ __global__ void __launch_bounds__(Tuning::kThreads, 1)
   const bool ends_at_last_strip = job.b_first + plan.strip_cols >= plan.cols;
   const WarpTask task = plan.tasks[job.strips() - 1][ends_at_last_strip][threadIdx.x / kWarpSize];
   double* const panels = reinterpret_cast<double*>(shared);
-  const PilotTable pilots{batch.totals.pilots + segment * rows.width(),
+  const PilotTable pilots{batch.totals.pilots + segment * plan.xy_cols,
                           panels + 2 * plan.panel_doubles};
-  pilots.load(plan, rows, job);
+  pilots.load(plan, job);
 
   const auto rows_in = [&](int step) {
-    return min(plan.step_rows, slice_rows - step * plan.step_rows);
-  };
-  const auto stage_of = [&](unsigned step) {
-    return shared + plan.stages_offset + step % kStages<Product> * plan.stage_bytes;
+    return min(plan.step_rows(), slice_rows - step * plan.step_rows());
   };
   const auto panel_of = [&](unsigned step) { return panels + step % 2 * plan.panel_doubles; };
 
   // The steps before 0 fill the pipeline. The barrier publishes the stage that has just arrived
   // and the panel that was just filled, and frees the stage and the panel before them.
   WarpSums sums = {};
+  StageRing ring(shared + plan.stages_offset, plan.stages, plan.stage_bytes);
 #pragma unroll 1
-  for (int step = -kStages<Product>; step * plan.step_rows < slice_rows; ++step) {
-    wait_for_copies<kStages<Product> - 2>();
+  for (int step = -plan.stages; step * plan.step_rows() < slice_rows; ++step) {
+    ring.wait_for_oldest();
     __syncthreads();
 
-    if (const int ahead = step + kStages<Product>; rows_in(ahead) > 0) {
-      stage_rows(stage_of(ahead), plan, rows, job, first_row + ahead * plan.step_rows,
-                 rows_in(ahead));
+    if (const int ahead = step + plan.stages; rows_in(ahead) > 0) {
+      stage_rows(ring.current(), plan, job, first_row + ahead * plan.step_rows(), rows_in(ahead));
     }
-    commit_copies();
+    ring.commit_and_advance();
 
     if (const int next = step + 1; next >= 0 && rows_in(next) > 0) {
-      shift_rows<T>(panel_of(next), stage_of(next), plan, rows, job, batch.totals.classes, pilots,
+      shift_rows<T>(panel_of(next), ring.current(), plan, job, batch.totals.classes, pilots,
                     rows_in(next));
     }
 
     if (step < 0) continue;
-    const double* const panel = panel_of(step);
-    const Quad first{panel + task.a_col, panel + (job.strips() - 1) * plan.strip_cols + task.b_col,
-                     plan.pitch, rows.weighted() ? panel + plan.step_rows * plan.pitch : nullptr};
-    if (task.diagonal) {
-      add_panel<Product, true>(sums, first, task, rows_in(step));
+    if (plan.tiles[ScatterPlan::kWeights].bytes != 0) {
+      add_panel<Product, true>(sums, panel_of(step), plan, job, task, rows_in(step));
     } else {
-      add_panel<Product, false>(sums, first, task, rows_in(step));
+      add_panel<Product, false>(sums, panel_of(step), plan, job, task, rows_in(step));
     }
   }
 
@@ -180,7 +183,7 @@ __global__ void __launch_bounds__(kItemThreads)
   const Job job(plan, static_cast<int>(item % plan.jobs()));
   const Index a = job.a_first + entry / plan.strip_cols;
   const Index b = job.b_first + entry % plan.strip_cols;
-  const Index width = batch.rows.width();
+  const Index width = plan.xy_cols;
   const bool between_indicators = a >= width && a != b;
   if (entry >= entries || a > b || b >= plan.cols || between_indicators) return;
 
@@ -217,7 +220,6 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
       plan_scatter(card, rows,
                    {.classes = classes,
                     .indicators = classes <= kMaxIndicatorClasses ? classes : 0,
-                    .stages = kStages<Product>,
                     .row_granule = starts != nullptr ? 1 : kSliceGranule});
   // The card's limit, not the plan's need: another thread may be about to launch with more.
   check(cudaFuncSetAttribute(scatter_kernel<T, Product>,
@@ -235,8 +237,8 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
       starts != nullptr ? rows.count() : slices * fewest_turns(plan) * kMaxRunRows;
   for (Index row = 0; row < rows.count(); row += batch_rows) {
     for (Index item = 0; item < items; item += batch_items) {
-      const Batch batch{rows.range(row, std::min(batch_rows, rows.count() - row)), totals, starts,
-                        item, partials.data()};
+      const Batch batch{
+          row, std::min(row + batch_rows, rows.count()), totals, starts, item, partials.data()};
       const auto count = static_cast<unsigned>(std::min(batch_items, items - item));
       scatter_kernel<T, Product>
           <<<dim3(count, slices), Tuning::kThreads, plan.shared_bytes, queue.stream()>>>(plan,

@@ -7,7 +7,6 @@
 #include "kernels/common/rows.hpp"
 #include "kernels/cuda/scatter_plan.hpp"
 #include "kernels/cuda/tile_copy.cuh"
-#include "kernels/cuda/warp_product.cuh"
 
 namespace tallfit::gpu {
 
@@ -33,26 +32,33 @@ struct StripEnds {
   int y;
   int z;
 
-  __device__ StripEnds(const ScatterPlan& plan, const Rows& rows, int first)
-      : x(max(0, min(static_cast<int>(rows.x.cols) - first, plan.strip_cols))),
-        y(max(0, min(static_cast<int>(rows.width()) - first, plan.strip_cols))),
-        z(min(round_up(plan.cols, 8) - first, plan.strip_cols)) {}
+  __device__ StripEnds(const ScatterPlan& plan, int first)
+      : x(max(0, min(plan.x_cols - first, plan.strip_cols))),
+        y(max(0, min(plan.xy_cols - first, plan.strip_cols))),
+        z(min(plan.cols - first, plan.strip_cols)) {}
 };
 
-/// The block begins to copy what a job needs of `count` rows into a stage.
+/// The block begins to copy what a job needs of `count` rows into a stage. Each quarter of it
+/// takes different operands, so that few warps pay for working out each one's addresses.
 __device__ __forceinline__ void stage_rows(std::byte* stage, const ScatterPlan& plan,
-                                           const Rows& rows, const Job& job, Index row, int count) {
+                                           const Job& job, Index row, int count) {
+  static_assert(ScatterTuning::kThreads == 4 * kCopyThreads);
+  // From the last quarter, whose warps have the least to multiply: X's strips, Y's, and the rest.
+  const int quarter = static_cast<int>(3 - threadIdx.x / kCopyThreads);
+  const int last_tile = quarter < 2 ? quarter : 2 * quarter - 1;
 #pragma unroll 1
-  for (int strip = 0; strip < job.strips(); ++strip) {
-    const int first = job.first_of(strip);
-    const StripEnds ends(plan, rows, first);
-    std::byte* const to = stage + strip * plan.second_strip_offset;
-    copy_tile(to, plan.x, rows.x, row, count, first, ends.x);
-    copy_tile(to, plan.y, rows.y, row, count, first + ends.x - static_cast<int>(rows.x.cols),
-              ends.y - ends.x);
+  for (int index = quarter < 2 ? quarter : last_tile - 1; index <= last_tile; ++index) {
+    const int operand = index < 4 ? index / 2 : index - 2;
+    const int strip = index < 4 ? index % 2 : 0;
+    const StagedTile& tile = plan.tiles[operand];
+    if (tile.bytes == 0 || strip >= job.strips()) continue;
+    const int first = operand == ScatterPlan::kX   ? job.first_of(strip)
+                      : operand == ScatterPlan::kY ? job.first_of(strip) - plan.x_cols
+                                                   : 0;
+    const int last = min(first + plan.strip_cols, static_cast<int>(tile.view.cols));
+    copy_tile(stage + strip * plan.second_strip_offset, tile, row, count, max(first, 0),
+              last - max(first, 0));
   }
-  if (rows.weighted()) copy_tile(stage, plan.weights, rows.weights, row, count, 0, 1);
-  if (rows.labelled()) copy_tile(stage, plan.labels, rows.labels, row, count, 0, 1);
 }
 
 /// The pilots that a block subtracts: in shared memory, in the panel's column order, if they fit.
@@ -60,81 +66,86 @@ struct PilotTable {
   const double* global;
   double* shared;
 
-  __device__ void load(const ScatterPlan& plan, const Rows& rows, const Job& job) const {
-    const int cols = job.strips() * plan.strip_cols;
-    for (int i = static_cast<int>(threadIdx.x); i < plan.shared_pilot_rows * cols;
-         i += ScatterTuning::kThreads) {
-      const int k = i / cols;
-      const int col = i % cols;
-      const int source = job.first_of(col / plan.strip_cols) + col % plan.strip_cols;
-      if (source < rows.width()) shared[k * plan.pitch + col] = global[k * rows.width() + source];
+  __device__ void load(const ScatterPlan& plan, const Job& job) const {
+    for (int strip = 0; strip < job.strips(); ++strip) {
+      const int col = static_cast<int>(threadIdx.x);
+      if (col >= StripEnds(plan, job.first_of(strip)).y) continue;
+#pragma unroll 1
+      for (int k = 0; k < plan.shared_pilot_rows; ++k) {
+        shared[k * plan.pilot_pitch + strip * plan.strip_cols + col] =
+            global[k * plan.xy_cols + job.first_of(strip) + col];
+      }
     }
   }
 
-  __device__ const double* of(const ScatterPlan& plan, const Rows& rows, const Job& job, int strip,
-                              int k) const {
-    return plan.shared_pilot_rows != 0 ? shared + k * plan.pitch + strip * plan.strip_cols
-                                       : global + k * rows.width() + job.first_of(strip);
+  __device__ const double* of(const ScatterPlan& plan, const Job& job, int strip, int k) const {
+    return plan.shared_pilot_rows != 0 ? shared + k * plan.pilot_pitch + strip * plan.strip_cols
+                                       : global + Index{k} * plan.xy_cols + job.first_of(strip);
   }
 };
 
-/// Turns the `count` rows of a stage into rows of Z, zero if their weight is, and pads them with
-/// zero rows to a whole quad. Lanes are arranged 4 rows × 8 columns, as the product reads them.
+/// Turns the `count` rows of a stage into rows of Z, and the rest of the step into zeros. A thread
+/// keeps to one row, so it looks up one weight and one class; the row's threads share its columns.
 template <class T>
 __device__ __forceinline__ void shift_rows(double* __restrict__ panel,
                                            const std::byte* __restrict__ stage,
-                                           const ScatterPlan& plan, const Rows& rows,
-                                           const Job& job, const ClassLookup& classes,
-                                           const PilotTable& pilots, int count) {
-  // Each warp takes whole quads; if there are fewer quads than warps, part of a quad's columns.
-  const int warp = static_cast<int>(threadIdx.x / kWarpSize);
-  const int first_row = (warp & ((1 << plan.quad_warps_log2) - 1)) * 4 + lane_in_group();
-  const int first_col = (warp >> plan.quad_warps_log2) * plan.warp_cols + lane_group();
-  const int last_col = first_col - lane_group() + plan.warp_cols;
+                                           const ScatterPlan& plan, const Job& job,
+                                           const ClassLookup& classes, const PilotTable& pilots,
+                                           int count) {
+  constexpr int kPiece = Piece<T>::kSize;
+  const int row = static_cast<int>(threadIdx.x) & (plan.step_rows() - 1);
+  const int turn = static_cast<int>(threadIdx.x >> plan.step_rows_log2);
+  const int turns = ScatterTuning::kThreads >> plan.step_rows_log2;
+  double* z = panel + row / 4 * plan.quad_doubles + row % 4;  // Column j is z[4j].
 
+  bool present = row < count;
+  if (const StagedTile& weights = plan.tiles[ScatterPlan::kWeights]; weights.bytes != 0) {
+    const double weight =
+        present ? load_double(staged(stage, weights, row, 0), weights.view.type) : 0.0;
+    if (turn == 0) z[plan.quad_doubles - 4] = weight;
+    present = weight > 0;
+  }
+  if (!present) {  // Zeros, not a product with 0: an absent row may hold NaN.
+#pragma unroll 1
+    for (int col = turn; col < job.strips() * plan.strip_cols; col += turns) z[4 * col] = 0;
+    return;
+  }
+  const StagedTile& labels = plan.tiles[ScatterPlan::kLabels];
+  const int k =
+      labels.bytes != 0 ? classes(load_label(staged(stage, labels, row, 0), labels.view.type)) : 0;
+
+  const StagedTile& x = plan.tiles[ScatterPlan::kX];
+  const StagedTile& y = plan.tiles[ScatterPlan::kY];
 #pragma unroll 1
   for (int strip = 0; strip < job.strips(); ++strip) {
-    const StripEnds ends(plan, rows, job.first_of(strip));
-    const int x_end = min(last_col, ends.x);
-    const int z_end = min(last_col, ends.z);
-    const int first_indicator = static_cast<int>(rows.width()) - job.first_of(strip);
-    const std::byte* const values = stage + strip * plan.second_strip_offset;
+    const StripEnds ends(plan, job.first_of(strip));
+    const double* __restrict__ const pilot = pilots.of(plan, job, strip, k);
+    const int whole = ends.x / kPiece * kPiece;
 #pragma unroll 1
-    for (int row = first_row; row < round_up(count, 4); row += 4 << plan.quad_warps_log2) {
-      bool present = row < count;
-      if (rows.weighted()) {
-        const std::byte* const from = stage + plan.weights.offset + row * plan.weights.row_stride;
-        const double weight = present ? load_double(from, rows.weights.type) : 0.0;
-        if (first_col == 0) panel[plan.step_rows * plan.pitch + row] = weight;
-        present = weight > 0;
-      }
-      int k = 0;
-      if (rows.labelled() && present) {
-        const std::byte* const from = stage + plan.labels.offset + row * plan.labels.row_stride;
-        k = classes(load_label(from, rows.labels.type));
-      }
-
-      const double* __restrict__ const pilot = pilots.of(plan, rows, job, strip, k);
-      const std::byte* const x = values + plan.x.offset + row * plan.x.row_stride;
-      double* const z = panel + row * plan.pitch + strip * plan.strip_cols;
-      int col = first_col;
-      // A select, not a product with 0: an absent row may hold NaN.
-#pragma unroll 2
-      for (; col < x_end; col += 8) {
-        const T value = *reinterpret_cast<const T*>(x + col * plan.x.col_stride);
-        const double shifted = to_double(value) - pilot[col];
-        z[col] = present ? shifted : 0.0;
-      }
-#pragma unroll 1
-      for (; col < z_end; col += 8) {
-        double value = col == first_indicator + k ? 1.0 : 0.0;
-        if (col < ends.y) {
-          const std::byte* const y = values + plan.y.offset + row * plan.y.row_stride;
-          value = load_double(y + (col - ends.x) * plan.y.col_stride, rows.y.type) - pilot[col];
-        }
-        z[col] = present ? value : 0.0;
-      }
+    for (int col = turn * kPiece; col < whole; col += turns * kPiece) {
+      const Piece<T> piece = Piece<T>::load(staged(stage, x, row, col), x);
+      double shifted[kPiece];
+#pragma unroll
+      for (int i = 0; i < kPiece; ++i) shifted[i] = to_double(piece.values[i]) - pilot[col + i];
+#pragma unroll
+      for (int i = 0; i < kPiece; ++i) z[4 * (col + i)] = shifted[i];
     }
+
+    // The odd columns go first to the threads that had the fewest pieces.
+    int col = whole + turns - 1 - turn;
+#pragma unroll 1
+    for (; col < ends.y; col += turns) {
+      const double value = col < ends.x
+                               ? to_double(*reinterpret_cast<const T*>(staged(stage, x, row, col)))
+                               : load_double(staged(stage, y, row, col - ends.x), y.view.type);
+      z[4 * col] = value - pilot[col];
+    }
+    const int own_indicator = plan.xy_cols - job.first_of(strip) + k;
+#pragma unroll 1
+    for (; col < ends.z; col += turns) z[4 * col] = col == own_indicator ? 1.0 : 0.0;
+
+    stage += plan.second_strip_offset;
+    z += 4 * plan.strip_cols;
   }
 }
 

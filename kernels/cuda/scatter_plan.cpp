@@ -1,7 +1,6 @@
 #include "kernels/cuda/scatter_plan.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <functional>
 #include <span>
 #include <vector>
@@ -44,65 +43,65 @@ void assign_warps(std::span<WarpTask> warps, bool diagonal_job, int b_cols, int 
   }
 }
 
-/// Lays out shared memory for plan.step_rows.
+/// Lays out shared memory for plan.step_rows().
 void lay_out(ScatterPlan& plan, const Rows& rows, const ScatterShape& shape) {
   int offset = 0;
-  const auto place = [&](const MatrixView& view, int col_granule) {
-    // A warp reads 4 rows × 8 columns of a stage at once. These skews put them in distinct banks.
-    const bool wide_skew = view.layout == Layout::row_major || size_of(view.type) == 8;
-    StagedTile tile =
-        plan_tile(view, {.rows = plan.step_rows,
-                         .cols = static_cast<int>(std::min<Index>(view.cols, plan.strip_cols)),
-                         .row_granule = std::min(plan.step_rows, shape.row_granule),
-                         .col_granule = col_granule,
-                         .threads = Tuning::kThreads,
-                         .skew = wide_skew ? 32 : 16});
+  const auto place = [&](ScatterPlan::Operand operand, const MatrixView& view, int col_granule) {
+    StagedTile& tile = plan.tiles[operand];
+    tile = plan_tile(view, {.rows = plan.step_rows(),
+                            .cols = plan.strip_cols,
+                            .row_granule = std::min(plan.step_rows(), shape.row_granule),
+                            .col_granule = col_granule});
     tile.offset = offset;
     offset += tile.bytes;
-    return tile;
   };
-  plan.x = place(rows.x, plan.strip_cols);
-  plan.y = place(rows.y, plan.strips == 1 ? plan.strip_cols : 1);
+  place(ScatterPlan::kX, rows.x, plan.strip_cols);
+  place(ScatterPlan::kY, rows.y, plan.strips == 1 ? plan.strip_cols : 1);
   plan.second_strip_offset = offset;
   if (plan.strips > 1) offset *= 2;
-  plan.weights = place(rows.weights, plan.strip_cols);
-  plan.labels = place(rows.labels, plan.strip_cols);
+  place(ScatterPlan::kWeights, rows.weights, plan.strip_cols);
+  place(ScatterPlan::kLabels, rows.labels, plan.strip_cols);
   plan.stage_bytes = offset;
 
-  plan.panel_doubles = plan.step_rows * (plan.pitch + 1);
-  plan.stages_offset = (2 * plan.panel_doubles + plan.shared_pilot_rows * plan.pitch) * 8;
-  plan.shared_bytes =
-      std::max(plan.stages_offset + shape.stages * plan.stage_bytes, Tuning::kMergeBytes);
+  plan.panel_doubles = plan.step_rows() / 4 * plan.quad_doubles;
+  plan.stages_offset =
+      round_up((2 * plan.panel_doubles + plan.shared_pilot_rows * plan.pilot_pitch) * 8, 16);
 }
 
 }  // namespace
 
 ScatterPlan plan_scatter(const Card& card, const Rows& rows, const ScatterShape& shape) {
   ScatterPlan plan;
-  plan.cols = static_cast<int>(rows.width()) + shape.indicators;
+  plan.x_cols = static_cast<int>(rows.x.cols);
+  plan.xy_cols = static_cast<int>(rows.width());
+  plan.cols = plan.xy_cols + shape.indicators;
   const bool single = plan.cols <= Tuning::kMaxSingleStripCols;
   plan.strip_cols = single ? round_up(plan.cols, 8) : Tuning::kStripCols;
   plan.strips = ceil_div(plan.cols, plan.strip_cols);
-  plan.pitch = (single ? 1 : 2) * plan.strip_cols + 4;
-  const bool pilots_fit = Index{shape.classes} * plan.pitch * 8 <= card.shared_bytes / 6;
+  const int job_cols = (single ? 1 : 2) * plan.strip_cols;
+  plan.quad_doubles = 4 * (job_cols + 1);
+  plan.pilot_pitch = job_cols + 1;
+  const bool pilots_fit = Index{shape.classes} * plan.pilot_pitch * 8 <= card.shared_bytes / 6;
   plan.shared_pilot_rows = pilots_fit ? shape.classes : 0;
 
-  for (plan.step_rows = Tuning::kMaxStepRows;; plan.step_rows /= 2) {
+  const bool memory_bound = card.float64_tensor_cores &&
+                            plan.x_cols < Tuning::kMemoryBoundColsPerByte * size_of(rows.x.type);
+  for (plan.step_rows_log2 = Tuning::kMaxStepRowsLog2;; --plan.step_rows_log2) {
     lay_out(plan, rows, shape);
-    if (plan.shared_bytes <= card.shared_bytes) break;
-    if (plan.step_rows == 4) throw DeviceError("this GPU has too little shared memory");
+    plan.stages =
+        std::min(Tuning::kMaxStages, (card.shared_bytes - plan.stages_offset) / plan.stage_bytes);
+    if (plan.stages >= (memory_bound ? 3 : 2)) break;
+    if (plan.step_rows() == 4) throw DeviceError("this GPU has too little shared memory");
   }
-
-  const int quad_warps = std::min(plan.step_rows / 4, Tuning::kWarps);
-  plan.quad_warps_log2 = std::countr_zero(static_cast<unsigned>(quad_warps));
-  plan.warp_cols = round_up(ceil_div(plan.strip_cols, Tuning::kWarps / quad_warps), 8);
+  plan.shared_bytes =
+      std::max(plan.stages_offset + plan.stages * plan.stage_bytes, Tuning::kMergeBytes);
 
   const int last_cols = plan.cols - (plan.strips - 1) * plan.strip_cols;
   for (const int off_diagonal : {0, 1}) {
     if (single && off_diagonal != 0) break;
     for (const int last : {0, 1}) {
       assign_warps(plan.tasks[off_diagonal][last], off_diagonal == 0,
-                   last != 0 ? last_cols : plan.strip_cols, plan.step_rows / 4);
+                   last != 0 ? last_cols : plan.strip_cols, plan.step_rows() / 4);
     }
   }
   return plan;

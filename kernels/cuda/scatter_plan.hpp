@@ -18,11 +18,11 @@ struct ScatterTuning {
   static constexpr int kStripCols = 128;
   /// Up to here one job holds the whole triangle: 15 warp tiles.
   static constexpr int kMaxSingleStripCols = 160;
-  static constexpr int kMaxStepRows = 256;
-  /// Three stages in flight cover memory latency at an H100's bandwidth. Cards on the FMA path
-  /// are bound by arithmetic, and short of shared memory.
-  static constexpr int kTensorCoreStages = 4;
-  static constexpr int kFmaStages = 2;
+  static constexpr int kMaxStepRowsLog2 = 8;
+  static constexpr int kMaxStages = 4;
+  /// With tensor cores, memory is the limit below this many columns per byte of an element. A
+  /// third stage then keeps copies in flight across the barrier. Above it, longer steps gain more.
+  static constexpr int kMemoryBoundColsPerByte = 16;
   /// Warps that share a tile add up their sums through this much shared memory.
   static constexpr int kMergeBytes = kThreads * 4 * 16;
 };
@@ -33,40 +33,41 @@ struct WarpTask {
   std::uint8_t b_col = 0;     ///< Within its second.
   std::uint8_t b_blocks = 0;  ///< Of 8 columns; 0 leaves the warp idle.
   bool diagonal = false;
-  std::uint8_t turn = 0;  ///< It takes the quads ≡ turn (mod turns).
+  std::uint8_t turn = 0;   ///< It takes the quads ≡ turn (mod turns).
   std::uint8_t turns = 1;  ///< Warps that share a tile are consecutive.
 };
 
 struct ScatterPlan {
-  int cols = 0;        ///< Of Z: those of [X Y], and then the indicators.
+  int x_cols = 0;
+  int xy_cols = 0;
+  int cols = 0;  ///< Of Z: those of [X Y], and then the indicators.
   int strips = 0;
   int strip_cols = 0;  ///< A multiple of 8. The last strip may be narrower.
-  int step_rows = 0;   ///< A power of two.
-  int pitch = 0;       ///< Of a panel, in doubles.
+  int step_rows_log2 = 0;
+  int quad_doubles = 0;  ///< Four rows of a job's strips, and then their four weights.
+  int pilot_pitch = 0;   ///< Odd, so that different classes' pilots fall in different banks.
 
-  // To fill a panel, 2^quad_warps_log2 warps share the quads, and the rest divide the columns.
-  int quad_warps_log2 = 0;
-  int warp_cols = 0;
-
-  // Shared memory holds two panels, each followed by its weights; then the pilots; then the stages.
+  // Shared memory holds two panels, then the pilots, and then the stages.
   int panel_doubles = 0;
+  int stages = 0;
   int shared_pilot_rows = 0;  ///< K, or 0 if the pilots stay in global memory.
   int stages_offset = 0;      ///< In bytes, as are the next three.
   int stage_bytes = 0;
-  int second_strip_offset = 0;  ///< Of its x and y, from the first strip's.
+  int second_strip_offset = 0;  ///< Of its X and Y, from the first strip's.
   int shared_bytes = 0;
-  StagedTile x, y, weights, labels;
+  enum Operand { kX, kY, kWeights, kLabels };
+  StagedTile tiles[4];
 
   /// By whether the job is off the diagonal, and whether its second strip is the last.
   WarpTask tasks[2][2][ScatterTuning::kWarps];
 
+  constexpr int step_rows() const { return 1 << step_rows_log2; }
   constexpr int jobs() const { return strips * (strips + 1) / 2; }
 };
 
 struct ScatterShape {
-  int classes;     ///< Whose pilots a block needs.
-  int indicators;  ///< `classes`, or 0.
-  int stages;
+  int classes;      ///< Whose pilots a block needs.
+  int indicators;   ///< `classes`, or 0.
   int row_granule;  ///< Every block's first row is a multiple of it.
 };
 

@@ -53,34 +53,61 @@ __device__ void wait_for_copies() {
 #endif
 }
 
-/// The block begins to copy `rows` × `cols` elements, from (`row`, `col`) of `view` on.
-__device__ __forceinline__ void copy_tile(std::byte* stage, const StagedTile& tile,
-                                          const MatrixView& view, Index row, int rows, int col,
-                                          int cols) {
-  if (cols <= 0) return;
+/// Two to four stages that are filled in turn. The one after the newest is the oldest.
+class StageRing {
+ public:
+  __device__ StageRing(std::byte* first, int stages, int stage_bytes)
+      : first_(first), stages_(stages), stage_bytes_(stage_bytes) {}
+
+  __device__ std::byte* current() const { return first_ + index_ * stage_bytes_; }
+
+  /// Waits for this thread's copies into the stage after the current one.
+  __device__ void wait_for_oldest() const {
+    if (stages_ == 2) wait_for_copies<0>();
+    if (stages_ == 3) wait_for_copies<1>();
+    if (stages_ == 4) wait_for_copies<2>();
+  }
+
+  __device__ void commit_and_advance() {
+    commit_copies();
+    index_ = index_ + 1 == stages_ ? 0 : index_ + 1;
+  }
+
+ private:
+  std::byte* first_;
+  int stages_;
+  int stage_bytes_;
+  int index_ = 0;
+};
+
+/// kCopyThreads consecutive threads begin to copy `rows` × `cols` elements from (`row`, `col`) on.
+__device__ __forceinline__ void copy_tile(std::byte* stage, const StagedTile& tile, Index row,
+                                          int rows, int col, int cols) {
+  const MatrixView& view = tile.view;
   const bool by_rows = view.layout == Layout::row_major;
   const int size = by_rows ? tile.col_stride : tile.row_stride;
   const int pitch = by_rows ? tile.row_stride : tile.col_stride;
   const int lines = by_rows ? rows : cols;
   const int line_bytes = (by_rows ? cols : rows) * size;
-  const int first_line = static_cast<int>(threadIdx.x >> tile.lanes_log2);
-  const int first_byte = static_cast<int>(threadIdx.x & ((1U << tile.lanes_log2) - 1)) * tile.unit;
-  if (first_line >= lines || first_byte >= line_bytes) return;
+  const int thread = static_cast<int>(threadIdx.x % kCopyThreads);
+  const int first_line = thread >> tile.lanes_log2;
+  const int line_step = kCopyThreads >> tile.lanes_log2;
 
-  const int line_step = static_cast<int>(blockDim.x >> tile.lanes_log2);
-  const Index line = (by_rows ? row : col) + first_line;
-  const std::byte* from =
-      static_cast<const std::byte*>(view.data) + (line * view.leading + (by_rows ? col : row)) * size;
-  std::byte* to = stage + tile.offset + first_line * pitch;
+  const Index first = ((by_rows ? row : col) + first_line) * view.leading + (by_rows ? col : row);
+  const Index from_step = line_step * size * view.leading;
   const auto copy_lines = [&]<int kUnit>() {
 #pragma unroll 1
-    for (int i = first_line; i < lines; i += line_step) {
+    for (int byte = (thread - (first_line << tile.lanes_log2)) * kUnit; byte < line_bytes;
+         byte += kUnit << tile.lanes_log2) {
+      const std::byte* from = static_cast<const std::byte*>(view.data) + first * size + byte;
+      std::byte* to = stage + tile.offset + first_line * pitch + byte;
+      const int bytes = kUnit <= 2 ? kUnit : min(kUnit, line_bytes - byte);
 #pragma unroll 1
-      for (int byte = first_byte; byte < line_bytes; byte += kUnit << tile.lanes_log2) {
-        copy_unit<kUnit>(to + byte, from + byte, min(kUnit, line_bytes - byte));
+      for (int line = first_line; line < lines; line += line_step) {
+        copy_unit<kUnit>(to, from, bytes);
+        from += from_step;
+        to += line_step * pitch;
       }
-      from += line_step * view.leading * size;
-      to += line_step * pitch;
     }
   };
   if (tile.unit == 16) {
@@ -93,5 +120,29 @@ __device__ __forceinline__ void copy_tile(std::byte* stage, const StagedTile& ti
     copy_lines.template operator()<2>();
   }
 }
+
+__device__ inline const std::byte* staged(const std::byte* stage, const StagedTile& tile, int row,
+                                          int col) {
+  return stage + tile.offset + row * tile.row_stride + col * tile.col_stride;
+}
+
+/// Sixteen bytes of one row. Those past the row's end are arbitrary.
+template <class T>
+struct alignas(16) Piece {
+  static constexpr int kSize = 16 / sizeof(T);
+
+  /// `from` is in a column that is a multiple of kSize.
+  static __device__ Piece load(const std::byte* from, const StagedTile& tile) {
+    if (tile.view.layout == Layout::row_major) return *reinterpret_cast<const Piece*>(from);
+    Piece piece;
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) {
+      piece.values[i] = *reinterpret_cast<const T*>(from + i * tile.col_stride);
+    }
+    return piece;
+  }
+
+  T values[kSize];
+};
 
 }  // namespace tallfit::gpu

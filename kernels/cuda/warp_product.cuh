@@ -11,16 +11,17 @@ namespace tallfit::gpu {
 
 using WarpSums = double2[4][4];
 
-/// Four rows of a row-major float64 panel in shared memory.
+/// Four rows of a float64 panel in shared memory, stored column by column. A fragment of 8 columns
+/// is then 32 consecutive values, one for each lane.
 struct Quad {
-  const double* a;        ///< The first of the 32 columns that index the rows of the sums.
-  const double* b;        ///< The same for the columns of the sums.
-  int pitch;              ///< ≡ 4 (mod 8), so that a fragment's loads meet no bank conflict.
-  const double* weights;  ///< Null if all are 1.
+  const double* a;  ///< The first of the 32 columns that index the rows of the sums.
+  const double* b;  ///< The same for the columns of the sums.
+  const double* weights;
 };
 
-__device__ inline int lane_group() { return static_cast<int>(threadIdx.x % kWarpSize / 4); }
-__device__ inline int lane_in_group() { return static_cast<int>(threadIdx.x % 4); }
+__device__ inline int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
+__device__ inline int lane_group() { return lane() / 4; }
+__device__ inline int lane_in_group() { return lane() % 4; }
 
 /// (top; bottom) += (a_top; a_bottom) b, for 8 × 4 fragments of A and a 4 × 8 fragment of B.
 __device__ __forceinline__ void mma_16x8x4(double2& top, double2& bottom, double a_top,
@@ -45,27 +46,22 @@ __device__ __forceinline__ void mma_16x8x4(double2& top, double2& bottom, double
 // columns, and only the upper triangle of blocks is sure to be summed.
 
 struct TensorCoreProduct {
-  template <bool kDiagonal, int kBlocks>
+  template <bool kWeighted, bool kDiagonal, int kBlocks>
   static __device__ __forceinline__ void add(WarpSums& sums, const Quad& quad) {
+    constexpr int kRowBlocks = kDiagonal ? kBlocks : 4;
     // A's fragment is that of B transposed, so both load the same way.
-    const int element = lane_in_group() * quad.pitch + lane_group();
     double a[4] = {};
     double b[kBlocks];
 #pragma unroll
-    for (int j = 0; j < kBlocks; ++j) b[j] = quad.b[element + 8 * j];
-    constexpr int kRowBlocks = kDiagonal ? kBlocks : 4;
+    for (int j = 0; j < kBlocks; ++j) b[j] = quad.b[kWarpSize * j + lane()];
 #pragma unroll
     for (int i = 0; i < kRowBlocks; ++i) {
       if constexpr (kDiagonal) {
         a[i] = b[i];
       } else {
-        a[i] = quad.a[element + 8 * i];
+        a[i] = quad.a[kWarpSize * i + lane()];
       }
-    }
-    if (quad.weights != nullptr) {
-      const double weight = quad.weights[lane_in_group()];
-#pragma unroll
-      for (int i = 0; i < kRowBlocks; ++i) a[i] *= weight;
+      if constexpr (kWeighted) a[i] *= quad.weights[lane_in_group()];
     }
 #pragma unroll
     for (int i = 0; i < kRowBlocks; i += 2) {
@@ -78,22 +74,22 @@ struct TensorCoreProduct {
 };
 
 struct FmaProduct {
-  template <bool kDiagonal, int kBlocks>
+  template <bool kWeighted, bool kDiagonal, int kBlocks>
   static __device__ __forceinline__ void add(WarpSums& sums, const Quad& quad) {
     constexpr int kRowBlocks = kDiagonal ? kBlocks : 4;
 #pragma unroll 1
-    for (int row = 0; row < 4; ++row) {
+    for (int turn = 0; turn < 4; ++turn) {
+      const int row = (turn + lane_in_group()) % 4;  // Staggered, to avoid bank conflicts.
       double a[kRowBlocks];
 #pragma unroll
-      for (int i = 0; i < kRowBlocks; ++i) a[i] = quad.a[row * quad.pitch + 8 * i + lane_group()];
-      if (quad.weights != nullptr) {
-#pragma unroll
-        for (double& value : a) value *= quad.weights[row];
+      for (int i = 0; i < kRowBlocks; ++i) {
+        a[i] = quad.a[4 * (8 * i + lane_group()) + row];
+        if constexpr (kWeighted) a[i] *= quad.weights[row];
       }
 #pragma unroll
       for (int j = 0; j < kBlocks; ++j) {
-        const double2 b = *reinterpret_cast<const double2*>(quad.b + row * quad.pitch + 8 * j +
-                                                            2 * lane_in_group());
+        const double* const pair = quad.b + 4 * (8 * j + 2 * lane_in_group()) + row;
+        const double2 b{pair[0], pair[4]};
 #pragma unroll
         for (int i = 0; i < (kDiagonal ? j + 1 : 4); ++i) {
           sums[i][j].x = fma(a[i], b.x, sums[i][j].x);

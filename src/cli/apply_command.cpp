@@ -30,7 +30,8 @@ std::vector<Index> match_features(const Table& table, const Fitted& model) {
   if (table.has_own_names() && !model.feature_names.empty() && note(kNamedNote) != "false") {
     for (const std::string& name : model.feature_names) {
       const auto col = table.find_name(name);
-      if (!col) refuse("{} has no column {}, which the model needs", table.file_name(), in_quotes(name));
+      if (!col)
+        refuse("{} has no column {}, which the model needs", table.file_name(), in_quotes(name));
       cols.push_back(*col);
     }
     return cols;
@@ -71,7 +72,8 @@ std::string format_rows(const Results& results, const MatrixView& x) {
   std::string text;
   for (Index row = 0; row < x.rows; ++row) {
     if (results.classify) text += results.class_cells[class_indices[row]] + ',';
-    for (const double value : numbers.row(row)) fmt::format_to(std::back_inserter(text), "{},", value);
+    for (const double value : numbers.row(row))
+      fmt::format_to(std::back_inserter(text), "{},", value);
     text.back() = '\n';
   }
   return text;
@@ -100,9 +102,11 @@ void write_results(const DataArguments& data, const Fitted& model, const Results
 }
 
 void predict_with(Context& context, const RegressionModel& model, const ApplyArguments& arguments) {
-  if (arguments.probabilities) refuse("--proba needs an LDA, but {} is a regression", arguments.model);
-  Results results{.header = {},
-                  .compute = [&](MatrixView x, OutputView out) { predict(context, model, x, out); }};
+  if (arguments.probabilities)
+    refuse("--proba needs an LDA, but {} is a regression", arguments.model);
+  Results results{.header = {}, .compute = [&](MatrixView x, OutputView out) {
+                    predict(context, model, x, out);
+                  }};
   for (Index t = 0; t < model.coef.rows(); ++t) {
     const std::string name = model.target_names.empty() ? std::to_string(t) : model.target_names[t];
     results.header.push_back(model.coef.rows() == 1 ? "prediction" : "prediction_" + name);
@@ -141,10 +145,13 @@ void run_transform(const ApplyArguments& arguments) {
   const Model model = load_model(arguments.model);
   const auto* const lda = std::get_if<LdaModel>(&model);
   if (lda == nullptr) refuse("transform needs an LDA, but {} is a regression", arguments.model);
-  if (lda->scalings.empty()) refuse("{} has no directions: its class means are equal", arguments.model);
-  Results results{.header = {},
-                  .compute = [&](MatrixView x, OutputView out) { transform(context, *lda, x, out); }};
-  for (Index i = 1; i <= lda->scalings.cols(); ++i) results.header.push_back(fmt::format("LD{}", i));
+  if (lda->scalings.empty())
+    refuse("{} has no directions: its class means are equal", arguments.model);
+  Results results{.header = {}, .compute = [&](MatrixView x, OutputView out) {
+                    transform(context, *lda, x, out);
+                  }};
+  for (Index i = 1; i <= lda->scalings.cols(); ++i)
+    results.header.push_back(fmt::format("LD{}", i));
   write_results(arguments.data, *lda, results);
 }
 

@@ -31,7 +31,8 @@ bool CsvRecords::next() {
   const Index first_line = line_ + 1;
   // A line at a time, so that each call ends at most one record, and its line is known.
   while (!complete_ && !rest_.empty()) {
-    const auto* const end = std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; });
+    const auto* const end =
+        std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; });
     std::size_t length = end - rest_.begin();
     length += rest_.substr(length).starts_with("\r\n") ? 2 : length < rest_.size() ? 1 : 0;
     ++line_;

@@ -37,8 +37,10 @@ class CsvTable final : public Table {
     const auto numbers = std::ranges::count_if(
         cells, [](const std::string& cell) { return parse_number(cell).has_value(); });
     if (header == Header::automatic && 2 * numbers >= std::ssize(cells)) {
-      refuse("{} starts with a row of numbers; say whether it names the columns, with --header yes "
-             "or --header no", file_name());
+      refuse(
+          "{} starts with a row of numbers; say whether it names the columns, with --header yes "
+          "or --header no",
+          file_name());
     }
     if (header == Header::no) {
       number_columns(std::ssize(cells));
@@ -100,8 +102,9 @@ class CsvTable final : public Table {
     const std::string& cell = records.cells()[col];
     if (const auto value = parse_number(cell)) return *value;
     refuse_cell(records, col,
-                is_missing(cell) ? "is a missing value"
-                                 : "is not a finite number (--exclude leaves a column out of a fit)");
+                is_missing(cell)
+                    ? "is a missing value"
+                    : "is not a finite number (--exclude leaves a column out of a fit)");
   }
 
   void add_label(LabelCollector& labels, const CsvRecords& records, Index col) const {

@@ -9,7 +9,7 @@
 namespace tallfit::cli {
 
 struct Labels {
-  std::vector<std::string> names;    ///< Sorted: as numbers if all are, and otherwise by code point.
+  std::vector<std::string> names;  ///< Sorted: as numbers if all are, and otherwise by code point.
   std::vector<std::int32_t> of_row;  ///< Indices into `names`.
 };
 

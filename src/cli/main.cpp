@@ -18,10 +18,12 @@ constexpr int kBadUsage = 2;
 /// A flag whose value `take` stores, returning false if it is not what `expected` describes.
 template <class Take>
 CLI::Option* add_flag_with_value(CLI::App& app, const std::string& name, const std::string& type,
-                                 const std::string& help, const std::string& expected, Take take) {
+                                 const std::string& help, const std::string& expected,
+                                 const Take& take) {
   const auto store = [=](const std::string& text) {
     if (!take(text)) {
-      throw CLI::ValidationError(fmt::format("{} takes {}, not {}", name, expected, in_quotes(text)));
+      throw CLI::ValidationError(
+          fmt::format("{} takes {}, not {}", name, expected, in_quotes(text)));
     }
   };
   return app.add_option_function<std::string>(name, store, help)->type_name(type);
@@ -50,7 +52,8 @@ void add_data_flags(CLI::App& app, DataArguments& data) {
                         if (text == "cuda") device = Device::cuda();
                         if (text.starts_with("cuda:")) {
                           const Index index = parse_integer(text.substr(5)).value_or(-1);
-                          if (index >= 0 && index < 1024) device = Device::cuda(static_cast<int>(index));
+                          if (index >= 0 && index < 1024)
+                            device = Device::cuda(static_cast<int>(index));
                         }
                         return device || text == "auto";
                       });
@@ -59,12 +62,14 @@ void add_data_flags(CLI::App& app, DataArguments& data) {
 void add_fit_flags(CLI::App& app, FitArguments& fit) {
   app.add_option("--weights", fit.weights, "A row of weight w counts as w rows")->type_name("COL");
   app.add_option("--exclude", fit.exclude, "Columns that are not features")
-      ->type_name("COL,…")
+      ->type_name("COLS")
       ->allow_extra_args(false);
   app.add_option("--output", fit.output, "Save the model to this file")->type_name("MODEL");
   app.add_flag("--json", fit.json, "Print JSON instead of a summary");
   add_data_flags(app, fit.data);
-  app.footer("COL is a column's name, its 0-based index or, for .npy data, a second .npy file.");
+  app.footer(
+      "COL is a column's name, its 0-based index or, for .npy data, a second .npy file.\nCOLS is "
+      "one or more, separated by commas.");
 }
 
 void add_regress(CLI::App& app, FitArguments& fit, RegressionOptions& options) {
@@ -74,14 +79,15 @@ void add_regress(CLI::App& app, FitArguments& fit, RegressionOptions& options) {
       ->type_name("COL")
       ->allow_extra_args(false);
   command.add_option("--solver", "How to solve; both take the normal equation")
-      ->check(CLI::IsMember({"auto", "normal"}));
+      ->check(CLI::IsMember({"auto", "normal"}).description(""))
+      ->type_name("auto|normal");
   add_flag_with_value(command, "--ridge", "L", "Add L times the squared norm of the coefficients",
                       "a number that is not negative", [&options](const std::string& text) {
                         options.ridge = parse_number(text).value_or(-1);
                         return options.ridge >= 0;
                       });
-  command.add_flag_callback("--no-intercept", [&options] { options.intercept = false; },
-                            "Fit through the origin");
+  command.add_flag_callback(
+      "--no-intercept", [&options] { options.intercept = false; }, "Fit through the origin");
   add_fit_flags(command, fit);
   command.callback([&] { run_regress(fit, options); });
 }
@@ -89,7 +95,7 @@ void add_regress(CLI::App& app, FitArguments& fit, RegressionOptions& options) {
 void add_lda(CLI::App& app, FitArguments& fit, LdaOptions& options) {
   CLI::App& command = *app.add_subcommand("lda", "Fit a linear discriminant analysis");
   command.add_option("--label", fit.label, "The class of each row")->required()->type_name("COL");
-  add_flag_with_value(command, "--priors", "P,P,…", "One for each class, in sorted order",
+  add_flag_with_value(command, "--priors", "P,P,...", "One for each class, in sorted order",
                       "numbers separated by commas", [&options](const std::string& text) {
                         std::istringstream list(text + ",");
                         for (std::string part; std::getline(list >> std::ws, part, ',');) {
@@ -104,13 +110,14 @@ void add_lda(CLI::App& app, FitArguments& fit, LdaOptions& options) {
                         options.components = parse_integer(text);
                         return options.components > 0;
                       });
-  add_choice(command, "--between-centre", "The centre of the between-class scatter",
-             options.between_centre,
-             {{"weighted", BetweenCentre::prior_weighted}, {"average", BetweenCentre::class_average}});
+  add_choice(
+      command, "--between-centre", "The centre of the between-class scatter",
+      options.between_centre,
+      {{"weighted", BetweenCentre::prior_weighted}, {"average", BetweenCentre::class_average}});
   options.keep_scatter = KeepScatter::pooled;
-  command.add_flag_callback("--class-scatters",
-                            [&options] { options.keep_scatter = KeepScatter::per_class; },
-                            "Add each class's scatter matrix to the JSON and the model");
+  command.add_flag_callback(
+      "--class-scatters", [&options] { options.keep_scatter = KeepScatter::per_class; },
+      "Add each class's scatter matrix to the JSON and the model");
   add_fit_flags(command, fit);
   command.callback([&] { run_lda(fit, options); });
 }

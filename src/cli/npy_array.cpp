@@ -40,8 +40,7 @@ NpyHeader parse_header(std::string_view bytes, const std::string& name) {
   std::smatch type;
   std::smatch order;
   std::smatch shape;
-  if (!std::regex_search(text, type,
-                         std::regex(R"('descr': *'([<>|=])(f[248]|[iu][1248]|b1)')"))) {
+  if (!std::regex_search(text, type, std::regex(R"('descr': *'([<>|=])(f[248]|[iu][1248]|b1)')"))) {
     refuse("{} does not hold plain floats, integers or booleans", name);
   }
   if (!std::regex_search(text, order, std::regex("'fortran_order': *(True|False)")) ||

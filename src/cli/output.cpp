@@ -15,7 +15,8 @@ constexpr std::size_t kMostTableRows = 100;
 
 /// In code points.
 std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned>(c) & 0xC0U) != 0x80U; });
+  return std::ranges::count_if(text,
+                               [](char c) { return (static_cast<unsigned>(c) & 0xC0U) != 0x80U; });
 }
 
 }  // namespace

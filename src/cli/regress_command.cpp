@@ -44,7 +44,8 @@ void print_summary(const RegressionModel& model) {
     table.push_back(row_of("(intercept)", [&](Index t) { return rounded(model.intercept[t]); }));
   }
   for (Index j = 0; j < model.coef.cols(); ++j) {
-    table.push_back(row_of(model.feature_names[j], [&](Index t) { return rounded(model.coef(t, j)); }));
+    table.push_back(
+        row_of(model.feature_names[j], [&](Index t) { return rounded(model.coef(t, j)); }));
   }
   print_table(table);
   print_table({row_of("R²", [&](Index t) { return rounded(model.training.r2[t]); }),

@@ -36,7 +36,8 @@ Index Table::find(std::string_view name_or_index) const {
   if (const auto named = find_name(name_or_index)) return *named;
   if (const auto index = parse_integer(name_or_index)) {
     if (*index >= 0 && *index < width()) return *index;
-    refuse("{} has no column {}: its columns are numbered 0 to {}", file_name_, *index, width() - 1);
+    refuse("{} has no column {}: its columns are numbered 0 to {}", file_name_, *index,
+           width() - 1);
   }
   refuse("{} has no column {}; its columns are {}", file_name_, in_quotes(name_or_index),
          quoted_list(names_));

@@ -35,7 +35,8 @@ std::vector<Index> remaining_columns(const Table& table, const Selection& select
   if (selection.labels) claims.push_back(*selection.labels);
   std::set<Index> claimed;
   for (const Index col : claims) {
-    if (!claimed.insert(col).second) refuse("column {} is given twice", in_quotes(table.names()[col]));
+    if (!claimed.insert(col).second)
+      refuse("column {} is given twice", in_quotes(table.names()[col]));
   }
   claimed.insert(excluded.begin(), excluded.end());
 
@@ -45,7 +46,9 @@ std::vector<Index> remaining_columns(const Table& table, const Selection& select
     if (claimed.contains(col)) continue;
     const std::string& name = table.names()[col];
     if (name.empty() || name == "Unnamed: 0") {
-      if (col != 0) refuse("column {} of {} has no name; --exclude {} leaves it out", col, table.file_name(), col);
+      if (col != 0)
+        refuse("column {} of {} has no name; --exclude {} leaves it out", col, table.file_name(),
+               col);
       fmt::print(stderr, "tallfit: leaving out the unnamed first column, as a row index\n");
       continue;
     }
@@ -87,7 +90,9 @@ void refuse_overwriting_input(const FitArguments& arguments) {
 }  // namespace
 
 TrainingData::TrainingData(const FitArguments& arguments)
-    : file_name_(arguments.data.path), target_file_name_(file_name_), weight_file_name_(file_name_) {
+    : file_name_(arguments.data.path),
+      target_file_name_(file_name_),
+      weight_file_name_(file_name_) {
   refuse_overwriting_input(arguments);
   const auto table = open_table(arguments.data.path, arguments.data.header);
   const auto is_file = [&](const std::string& col) { return is_npy(file_name_) && is_npy(col); };
@@ -98,7 +103,8 @@ TrainingData::TrainingData(const FitArguments& arguments)
   if (arguments.weights && !is_file(*arguments.weights)) {
     selection.weights = table->find(*arguments.weights);
   }
-  if (arguments.label && !is_file(*arguments.label)) selection.labels = table->find(*arguments.label);
+  if (arguments.label && !is_file(*arguments.label))
+    selection.labels = table->find(*arguments.label);
   selection.features = remaining_columns(*table, selection, find_all(*table, arguments.exclude));
   columns = table->read(selection);
   feature_names = names_of(*table, selection.features);
@@ -113,7 +119,8 @@ TrainingData::TrainingData(const FitArguments& arguments)
     std::vector<Index> all(file->width());
     std::iota(all.begin(), all.end(), 0);
     columns.targets = file->read({.targets = all}).targets;
-    for (const Index col : all) target_names.push_back(all.size() == 1 ? "y" : fmt::format("y{}", col));
+    for (const Index col : all)
+      target_names.push_back(all.size() == 1 ? "y" : fmt::format("y{}", col));
   }
   if (arguments.weights && !selection.weights) {
     weight_file_name_ = *arguments.weights;

@@ -12,7 +12,8 @@
 namespace tallfit::cli {
 
 // Notes in a model, by which predict finds the features in a file when names cannot tell.
-inline constexpr const char* kColumnsNote = "file_columns";  ///< JSON: all names of the fitted file.
+inline constexpr const char* kColumnsNote =
+    "file_columns";  ///< JSON: all names of the fitted file.
 inline constexpr const char* kNamedNote = "file_has_names";  ///< "true" or "false".
 
 struct TrainingData {

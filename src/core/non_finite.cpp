@@ -6,14 +6,15 @@ void throw_for_non_finite(const Call& call, Backend& backend, const Rows& rows) 
   const auto search = [&](const MatrixView& values, Operand operand, const char* name) {
     if (values.cols == 0) return;
     if (const auto cell = backend.find_non_finite({.x = values, .weights = rows.weights})) {
-      throw InvalidValue(call.message("{} has a NaN or infinity at row {}, column {}", name,
-                                      cell->row, cell->col),
-                         operand, cell->row, cell->col);
+      throw InvalidValue(
+          call.message("{} has a NaN or infinity at row {}, column {}", name, cell->row, cell->col),
+          operand, cell->row, cell->col);
     }
   };
   search(rows.x, Operand::features, "X");
   search(rows.y, Operand::targets, "y");
-  throw NumericalError(call.message("the values are so large that the result overflows; rescale them"));
+  throw NumericalError(
+      call.message("the values are so large that the result overflows; rescale them"));
 }
 
 }  // namespace tallfit

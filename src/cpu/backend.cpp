@@ -101,11 +101,13 @@ class CpuBackend final : public Backend {
     constexpr Index kFewestThreadedFlops = Index{1} << 22;
     if (b.rows * n * n < kFewestThreadedFlops) {
       for (Index i = 0; i < b.rows; ++i) {
-        cblas_dtrsv(CblasColMajor, CblasLower, operation, CblasNonUnit, n, u.data, n, b.data + i * n, 1);
+        cblas_dtrsv(CblasColMajor, CblasLower, operation, CblasNonUnit, n, u.data, n,
+                    b.data + i * n, 1);
       }
       return;
     }
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, operation, CblasNonUnit, n, narrow(b.rows), 1.0, u.data, n, b.data, n);
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, operation, CblasNonUnit, n, narrow(b.rows),
+                1.0, u.data, n, b.data, n);
   }
 
   void triangularize(Dense transposed) override {

@@ -51,8 +51,8 @@ class Slot {
 
   OutputView shaped_like(const MatrixView& part) const {
     const Index leading = part.layout == Layout::row_major ? part.cols : chunk_rows_;
-    return {memory_.data(), part.type, part.rows,           part.cols,
-            part.layout,    leading,   queue_->card().device};
+    return {memory_.data(),       part.type, part.rows, part.cols, part.layout, leading,
+            queue_->card().device};
   }
 
   MatrixView on_device(const MatrixView& part) const {

@@ -22,7 +22,7 @@ bool write_all(int descriptor, std::string_view bytes) {
 }  // namespace
 
 void write_atomically(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
-  struct stat old {};
+  struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
     throw FileError(fmt::format("cannot write {}: it is not a regular file", path.string()));

@@ -15,7 +15,8 @@
 namespace tallfit {
 
 /// Throws a FileError such as "cannot read x.csv: No such file or directory", from errno.
-[[noreturn]] inline void throw_file_error(std::string_view verb, const std::filesystem::path& path) {
+[[noreturn]] inline void throw_file_error(std::string_view verb,
+                                          const std::filesystem::path& path) {
   const std::string reason = std::generic_category().message(errno);
   throw FileError(fmt::format("cannot {} {}: {}", verb, path.string(), reason));
 }

@@ -11,7 +11,7 @@ void MappedFile::Unmap::operator()(char* memory) const noexcept { ::munmap(memor
 
 MappedFile::MappedFile(const std::filesystem::path& path) : memory_(nullptr, Unmap{0}) {
   const Descriptor file(path, O_RDONLY | O_NONBLOCK);
-  struct stat status {};
+  struct stat status{};
   if (!file.is_open() || ::fstat(file.number(), &status) != 0) throw_file_error("read", path);
   if (!S_ISREG(status.st_mode)) {
     throw FileError(fmt::format("cannot read {}: it is not a regular file", path.string()));

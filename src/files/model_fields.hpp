@@ -18,7 +18,8 @@ template <class Value, class T>
 concept Either = std::same_as<std::remove_const_t<Value>, T>;
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Solver, {{Solver::normal, "normal"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Device::Kind, {{Device::Kind::cpu, "cpu"}, {Device::Kind::cuda, "cuda"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Device::Kind,
+                             {{Device::Kind::cpu, "cpu"}, {Device::Kind::cuda, "cuda"}})
 
 void visit_fields(auto& archive, const std::string& name, Either<Device> auto& device) {
   archive.field(name + ".kind", device.kind);

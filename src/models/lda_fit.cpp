@@ -24,8 +24,9 @@ constexpr double kPriorSumTolerance = 1e-5;
 void check_options(const Call& call, const LdaOptions& options, const Census& census, Index n) {
   const Index classes = std::ssize(census.classes);
   call.require(classes > 1, "there is only one class, and LDA needs at least two");
-  call.require(census.rows > classes, "there are {} rows in {} classes; LDA needs more rows than classes",
-               census.rows, classes);
+  call.require(census.rows > classes,
+               "there are {} rows in {} classes; LDA needs more rows than classes", census.rows,
+               classes);
   if (options.components) {
     const Index most = std::min(classes - 1, n);
     call.require(*options.components >= 1 && *options.components <= most,
@@ -96,8 +97,9 @@ Matrix take_means(MomentsData& moments, LdaModel& model) {
 void fix_sign(std::span<double> direction) {
   const auto magnitude = [](double value) { return std::abs(value); };
   const double largest = std::abs(std::ranges::max(direction, {}, magnitude));
-  const auto leader = std::ranges::max_element(
-      direction, {}, [&](double value) { return std::min(magnitude(value), largest * (1 - 1e-10)); });
+  const auto leader = std::ranges::max_element(direction, {}, [&](double value) {
+    return std::min(magnitude(value), largest * (1 - 1e-10));
+  });
   const double sign = std::copysign(1.0, *leader);
   for (double& value : direction) value = sign * value + 0.0;  // Adding 0 turns −0 into 0.
 }
@@ -106,7 +108,8 @@ void find_directions(const Call& call, Backend& backend, const Whitener& whitene
                      std::optional<Index> components, LdaModel& model) {
   whitener.whiten(between);
   if (!std::isfinite(dot(between.values(), between.values()))) {
-    throw NumericalError(call.message("the classes are so far apart that Fisher's ratio overflows"));
+    throw NumericalError(
+        call.message("the classes are so far apart that Fisher's ratio overflows"));
   }
   std::vector<double> singular_values(between.rows());
   Matrix vectors(between.rows(), between.cols());

@@ -44,9 +44,9 @@ RegressionScore score(Context& context, const RegressionModel& model, MatrixView
   const MomentsData moments =
       measure_moments(call, backend, targets, checked_census(call, backend, targets));
   const std::vector<double> origin(model.coef.cols());
-  return score_from(moments,
-                    sum_squared_residuals(call, backend, rows, {origin, model.coef, model.intercept}),
-                    model.has_intercept);
+  return score_from(
+      moments, sum_squared_residuals(call, backend, rows, {origin, model.coef, model.intercept}),
+      model.has_intercept);
 }
 
 }  // namespace tallfit

@@ -51,10 +51,10 @@ Whitener factor_system(const Call& call, Backend& backend, const Rows& rows,
   if (model.ridge > 0) whitener = factor(model.ridge);
 
   if (const auto& flaw = whitener.flaw()) {
-    throw NumericalError(
-        call.message("XᵀX {}. Leave it out, or {} ridge", describe(*flaw, whitener.condition(), false),
-                     model.ridge > 0 ? "raise the" : "add a"),
-        flaw->column);
+    throw NumericalError(call.message("XᵀX {}. Leave it out, or {} ridge",
+                                      describe(*flaw, whitener.condition(), false),
+                                      model.ridge > 0 ? "raise the" : "add a"),
+                         flaw->column);
   }
   model.condition = whitener.condition();
   return whitener;

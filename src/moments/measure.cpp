@@ -89,7 +89,8 @@ void run_pass(Backend& backend, const Rows& rows, bool per_class, MomentsData& m
   if (per_class) {
     moments.scatter = Matrix(width, width);
     for (Index k = 0; k < classes; ++k) {
-      Matrix& own = moments.class_scatters.emplace_back(block_of(products, k * width, 0, width, width));
+      Matrix& own =
+          moments.class_scatters.emplace_back(block_of(products, k * width, 0, width, width));
       mirror_upper(own);
       std::ranges::transform(own.values(), moments.scatter.values(), moments.scatter.data(),
                              std::plus<>());

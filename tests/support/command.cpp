@@ -15,8 +15,8 @@ CommandTest::CommandTest() {
 }
 
 Outcome CommandTest::run(const std::string& arguments) const {
-  const std::string line =
-      fmt::format("cd '{}' && '{}' >.out 2>.err {}", folder.path().string(), TALLFIT_COMMAND, arguments);
+  const std::string line = fmt::format("cd '{}' && '{}' >.out 2>.err {}", folder.path().string(),
+                                       TALLFIT_COMMAND, arguments);
   const int status = std::system(line.c_str());
   return {WEXITSTATUS(status), read(".out"), read(".err")};
 }
@@ -34,10 +34,12 @@ Json CommandTest::json_of(const std::string& arguments) const {
 testing::AssertionResult CommandTest::fails(const std::string& arguments, const std::string& text,
                                             int status) const {
   const Outcome outcome = run(arguments);
-  if (outcome.status == status && outcome.out.empty() && outcome.err.find(text) != std::string::npos) {
+  if (outcome.status == status && outcome.out.empty() &&
+      outcome.err.find(text) != std::string::npos) {
     return testing::AssertionSuccess();
   }
-  return testing::AssertionFailure() << "status " << outcome.status << ": " << outcome.err << outcome.out;
+  return testing::AssertionFailure()
+         << "status " << outcome.status << ": " << outcome.err << outcome.out;
 }
 
 std::vector<std::vector<std::string>> cells_of(const std::string& text) {

@@ -29,9 +29,12 @@ class CommandTest : public testing::Test {
   std::string output_of(const std::string& arguments) const;
   Json json_of(const std::string& arguments) const;
   /// Whether the command ends with `status`, prints no result, and has `text` in its message.
-  testing::AssertionResult fails(const std::string& arguments, const std::string& text, int status = 1) const;
+  testing::AssertionResult fails(const std::string& arguments, const std::string& text,
+                                 int status = 1) const;
 
-  void write(const std::string& name, const std::string& bytes) const { write_file(folder / name, bytes); }
+  void write(const std::string& name, const std::string& bytes) const {
+    write_file(folder / name, bytes);
+  }
   std::string read(const std::string& name) const { return read_file(folder / name); }
 
   TemporaryFolder folder;

@@ -22,6 +22,10 @@ inline void PrintTo(Device device, std::ostream* out) { *out << to_string(device
 
 namespace tallfit::test {
 
+/// A solve's error is a modest multiple of condition × roundoff, and the seeded data have
+/// conditions below 100.
+inline constexpr double kSolved = 1e-12;
+
 /// Gives a test a context, or skips it if the device is a GPU and there is none.
 class DeviceTest : public testing::Test {
  protected:
@@ -89,7 +93,8 @@ testing::AssertionResult throws(const std::string& text, Call call) {
   try {
     call();
   } catch (const Exception& error) {
-    if (std::string(error.what()).find(text) != std::string::npos) return testing::AssertionSuccess();
+    if (std::string(error.what()).find(text) != std::string::npos)
+      return testing::AssertionSuccess();
     return testing::AssertionFailure() << "the message is: " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";

@@ -11,11 +11,14 @@ namespace {
 using Real = long double;
 using Grid = std::vector<std::vector<Real>>;
 
-Grid zeros(Index rows, Index cols) { return {static_cast<std::size_t>(rows), std::vector<Real>(cols)}; }
+Grid zeros(Index rows, Index cols) {
+  return {static_cast<std::size_t>(rows), std::vector<Real>(cols)};
+}
 
 Grid widened(const Matrix& matrix) {
   Grid grid;
-  for (Index i = 0; i < matrix.rows(); ++i) grid.emplace_back(matrix.row(i).begin(), matrix.row(i).end());
+  for (Index i = 0; i < matrix.rows(); ++i)
+    grid.emplace_back(matrix.row(i).begin(), matrix.row(i).end());
   return grid;
 }
 
@@ -29,7 +32,8 @@ Matrix rounded(const Grid& grid) {
 
 Real weight_of(const Matrix& weights, Index row) { return weights.empty() ? 1 : weights(row, 0); }
 
-void add_outer(Grid& sum, Real weight, const std::vector<Real>& left, const std::vector<Real>& right) {
+void add_outer(Grid& sum, Real weight, const std::vector<Real>& left,
+               const std::vector<Real>& right) {
   for (std::size_t i = 0; i < left.size(); ++i) {
     Real* const row = sum[i].data();
     const Real factor = weight * left[i];
@@ -176,7 +180,8 @@ Matrix between_scatter(const Moments& moments, std::span<const double> priors,
   }
   const Real total = std::accumulate(moments.weights.begin(), moments.weights.end(), Real{0});
   Grid scatter = zeros(moments.means.cols(), moments.means.cols());
-  for (std::size_t k = 0; k < means.size(); ++k) add_outer(scatter, total * priors[k], means[k], means[k]);
+  for (std::size_t k = 0; k < means.size(); ++k)
+    add_outer(scatter, total * priors[k], means[k], means[k]);
   return rounded(scatter);
 }
 

@@ -25,7 +25,8 @@ double put(std::byte* to, T stored, double value) {
 double put_float16(std::byte* to, double value) {
   const unsigned sign = std::signbit(value) ? 0x8000 : 0;
   if (!std::isfinite(value)) {
-    return put(to, static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00U : 0x7C00U)), value);
+    return put(to, static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00U : 0x7C00U)),
+               value);
   }
   const int exponent = std::max(value == 0 ? -14 : std::ilogb(value), -14);
   const auto steps = static_cast<unsigned>(std::ldexp(std::abs(value), 10 - exponent));
@@ -147,7 +148,8 @@ std::vector<Format> all_formats() {
   std::vector<Format> formats;
   for (const DType type : {DType::float64, DType::float32, DType::float16, DType::bfloat16}) {
     for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-      formats.insert(formats.end(), {{type, layout, 0, 0}, {type, layout, 3, 0}, {type, layout, 8, 1}});
+      formats.insert(formats.end(),
+                     {{type, layout, 0, 0}, {type, layout, 3, 0}, {type, layout, 8, 1}});
     }
   }
   return formats;

@@ -34,6 +34,7 @@ class Prefetcher {
 
   /// Spreads the block over about `rounds` pieces, since a burst would stall on its own misses.
   Prefetcher(const MatrixView& block, Index rounds) : first_(static_cast<const char*>(block.data)) {
+    if (block.cols == 0) return;
     const bool by_rows = block.layout == Layout::row_major;
     const Index size = size_of(block.type);
     const Index lines = by_rows ? block.rows : block.cols;

@@ -43,7 +43,27 @@ Matrix centre_and_syrk_of(const MatrixView& x) {
   return scatter;
 }
 
+template <class T, auto kGemv>
+void two_gemvs_of(const MatrixView& x, const MatrixView& y, void* memory) {
+  const auto layout = x.layout == Layout::row_major ? CblasRowMajor : CblasColMajor;
+  const int m = static_cast<int>(x.rows);
+  const int n = static_cast<int>(x.cols);
+  const int leading = static_cast<int>(x.leading);
+  const T* const values = static_cast<const T*>(x.data);
+  T* const residuals = static_cast<T*>(memory);
+  const std::vector<T> theta(n, 0.5);
+  std::vector<T> gradient(n);
+  std::copy_n(static_cast<const T*>(y.data), m, residuals);
+  kGemv(layout, CblasNoTrans, m, n, 1, values, leading, theta.data(), 1, -1, residuals, 1);
+  kGemv(layout, CblasTrans, m, n, 1, values, leading, residuals, 1, 0, gradient.data(), 1);
+}
+
 }  // namespace
+
+void two_gemvs(const MatrixView& x, const MatrixView& y, void* residuals) {
+  (x.type == DType::float64 ? two_gemvs_of<double, cblas_dgemv>
+                            : two_gemvs_of<float, cblas_sgemv>)(x, y, residuals);
+}
 
 Matrix centre_and_syrk(const MatrixView& x) {
   return x.type == DType::float64 ? centre_and_syrk_of<double>(x) : centre_and_syrk_of<float>(x);

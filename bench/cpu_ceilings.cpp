@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bench/ceilings.hpp"
+#include "tallfit/buffer.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::bench::HWY_NAMESPACE {
@@ -57,7 +58,11 @@ HWY_EXPORT(read_all);
 HWY_EXPORT(multiply_in_registers);
 
 Ceilings measure_cpu_ceilings(Index shrink) {
-  const std::vector<double> values((Index{128} << 20) / shrink, 0.7);
+  Context context({.device = Device::cpu()});
+  DeviceBuffer<double> buffer(context,
+                              (Index{128} << 20) / shrink);  // On huge pages, like the rows.
+  const std::span values(buffer.data(), buffer.size());
+  std::ranges::fill(values, 0.7);
   const double read_seconds = best_seconds(8, [&] {
 #pragma omp parallel
     {

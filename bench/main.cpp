@@ -42,6 +42,25 @@ Job affine_job(Workload& work, Index outputs, const MatrixView& out, std::functi
           2.0 * static_cast<double>(work.x.rows * work.x.cols * outputs)};
 }
 
+Job gradient_job(Workload& work, Index vectors) {
+  const Index size = work.x.cols + 1;
+  const auto memory =
+      std::make_shared<DeviceBuffer<double>>(work.context, std::vector(2 * vectors * size, 0.5));
+  const OutputView both = row_major(memory->data(), 2 * vectors, size).on(work.x.device);
+  Job job{[&work, memory, both, vectors] {
+            cost_and_gradient(work.context, {work.x, work.y}, both.row_range(0, vectors), {},
+                              both.row_range(vectors, vectors));
+            work.context.synchronize();
+          },
+          bytes_of(work.x) + bytes_of(work.y),
+          4.0 * static_cast<double>(work.x.rows * work.x.cols * vectors)};
+  if (vectors == 1)
+    job.baseline = [&work, residuals = work.output(1, true)] {
+      two_gemvs(work.x, work.y, residuals.data);
+    };
+  return job;
+}
+
 std::vector<std::pair<std::string, Job (*)(Workload&)>> operations() {
   return {
       {"moments",
@@ -54,6 +73,10 @@ std::vector<std::pair<std::string, Job (*)(Workload&)>> operations() {
        [](Workload& w) {
          return moments_job(w, w.labels, [&w] { fit_lda(w.context, w.x, w.labels); });
        }},
+      {"fit_descent",
+       [](Workload& w) { return moments_job(w, w.y, [&w] { fit_descent(w.context, w.x, w.y); }); }},
+      {"gradient", [](Workload& w) { return gradient_job(w, 1); }},
+      {"sixteen_gradients", [](Workload& w) { return gradient_job(w, 16); }},
       {"predict",
        [](Workload& w) {
          const OutputView out = w.output(1);

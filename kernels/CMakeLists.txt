@@ -4,6 +4,7 @@ target_sources(tallfit PRIVATE
   cpu/census.cpp
   cpu/class_moments.cpp
   cpu/find_non_finite.cpp
+  cpu/gradient.cpp
   cpu/moments.cpp
   cpu/pilots.cpp)
 
@@ -16,6 +17,7 @@ if(TALLFIT_HAS_CUDA)
     cuda/class_order.cu
     cuda/class_sums.cu
     cuda/find_non_finite.cu
+    cuda/gradient.cu
     cuda/moments.cu
     cuda/pilots.cu
     cuda/scatter.cu

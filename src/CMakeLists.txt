@@ -6,6 +6,13 @@ target_sources(tallfit PRIVATE
   core/device.cpp
   core/non_finite.cpp
   cpu/backend.cpp
+  descent/batch_step.cpp
+  descent/columns.cpp
+  descent/curvature.cpp
+  descent/descent.cpp
+  descent/descent_results.cpp
+  descent/landscape.cpp
+  descent/tracks.cpp
   files/atomic_write.cpp
   files/mapped_file.cpp
   files/model_file.cpp
@@ -29,6 +36,7 @@ if(TALLFIT_HAS_CUDA)
     cuda/check.cpp
     cuda/chunks.cpp
     cuda/dense_algebra.cpp
+    cuda/host_walk.cpp
     cuda/queue.cpp)
   target_link_libraries(tallfit PRIVATE CUDA::cudart CUDA::cublas CUDA::cusolver)
 else()

@@ -6,6 +6,9 @@ add_executable(tallfit_tests
   affine_test.cpp
   bad_input_test.cpp
   buffer_test.cpp
+  descent_defaults_test.cpp
+  descent_test.cpp
+  gradient_test.cpp
   instruction_sets_test.cpp
   lda_test.cpp
   model_file_test.cpp

@@ -38,6 +38,43 @@ TEST_F(Command, RegressionFlags) {
               testing::ElementsAre("prediction_y", "prediction_z"));
 }
 
+TEST_F(Command, DescendsToTheSameModel) {
+  const std::string fit = "regress diabetes.csv --target progression --solver gd";
+  const Json automatic = json_of(fit);
+  EXPECT_EQ(automatic["solver"], "gd");
+  EXPECT_EQ(automatic["stop"], "converged");
+  EXPECT_EQ(automatic["rank"], nullptr);
+  EXPECT_EQ(automatic["cost_history"].size(), automatic["steps"].get<std::size_t>() + 1);
+  EXPECT_NEAR(automatic["coef"][2].get<double>(), 5.602962091923, 1e-8);
+  EXPECT_NEAR(json_of(fit + " --batch-size 32 --seed 3")["coef"][2].get<double>(), 5.602962091923,
+              1e-4);
+
+  const Json sweep = json_of(fit + " --learning-rate 0.01,0.3,2 --max-iter 50 --tol 0");
+  EXPECT_EQ(sweep["learning_rate"], 0.3);
+  EXPECT_EQ(sweep["runs"][2]["stop"], "diverged");
+}
+
+TEST_F(Command, DescentFlags) {
+  write("d.csv", "x,y\n0,1\n1,1\n2,4\n");
+  const std::string fit =
+      "regress d.csv --target y --solver gd --no-standardize --learning-rate 0.5";
+  const Json first = json_of(fit + " --max-iter 1 --tol 0 --output m");
+  EXPECT_DOUBLE_EQ(first["intercept"].get<double>(), 1);
+  EXPECT_DOUBLE_EQ(first["coef"][0].get<double>(), 1.5);
+  EXPECT_EQ(json_of(fit + " --max-iter 1 --start m")["coef"],
+            json_of(fit + " --max-iter 1 --start 1,1.5")["coef"]);
+  const Outcome unconverged = run(fit + " --max-iter 2");
+  EXPECT_EQ(unconverged.status, 0);
+  EXPECT_THAT(unconverged.err, HasSubstr("did not converge in 2 steps"));
+
+  EXPECT_TRUE(fails(fit + " --start 1,2,3", "--start has 3 numbers, but needs 2"));
+  EXPECT_TRUE(fails("regress d.csv --target y --solver gd --learning-rate 9",
+                    "largest stable rate is about 2"));
+  EXPECT_TRUE(fails("regress d.csv --target y --solver gd --learning-rate 0", "positive", 2));
+  EXPECT_TRUE(fails(fit + " --batch-size 0", "--batch-size", 2));
+  EXPECT_TRUE(fails("regress d.csv --target y --max-iter 5", "needs --solver gd", 2));
+}
+
 TEST_F(Command, SeparatesTheWines) {
   const Json fit = json_of("lda wine.csv --label cultivar --output m");
   EXPECT_EQ(fit["classes"], Json({"1", "2", "3"}));

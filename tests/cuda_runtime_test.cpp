@@ -5,6 +5,7 @@
 
 #include "tests/support/moments_check.hpp"
 #include "tests/support/simulator.hpp"
+#include "tests/support/textbook_descent.hpp"
 
 namespace tallfit::test {
 namespace {
@@ -27,6 +28,32 @@ TEST_F(CudaRuntime, WorkIsOrderedOnTheCallersStream) {
   }
   EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
   EXPECT_EQ(cudaFree(rows), cudaSuccess);
+}
+
+TEST_F(CudaRuntime, ADescentStepCanBeCapturedInAGraph) {
+  const Stored x(context(), random_features(5000, 20, 8), {DType::float32});
+  const Stored y(context(), random_targets(x.values(), 1, 8));
+  Stored theta(context(), Matrix(1, 21));
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  {
+    Context ordered({.device = device(), .stream = stream});
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t replay = nullptr;
+    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    descent_step(ordered, {x, y}, theta.output(), 0.01);
+    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    ASSERT_EQ(cudaGraphInstantiate(&replay, graph, 0), cudaSuccess);
+    for (int step = 0; step < 3; ++step) EXPECT_EQ(cudaGraphLaunch(replay, stream), cudaSuccess);
+    ordered.synchronize();
+    cudaGraphExecDestroy(replay);
+    cudaGraphDestroy(graph);
+  }
+  cudaStreamDestroy(stream);
+  std::vector<double> want(21);
+  for (int step = 0; step < 3; ++step)
+    reference::step(want, reference::slope(x.values(), y.values(), 0, {}, 0, want), 0.01);
+  EXPECT_TRUE(close(theta.read().values(), want, kSolved));
 }
 
 TEST_F(CudaRuntime, AnAutomaticContextFollowsTheData) {
@@ -94,6 +121,7 @@ TEST_F(CudaRuntime, AnyAllocationMayFail) {
   const auto fit_both = [&](Context& where) {
     const Stored rows(where, x);
     const LdaModel lda = fit_lda(where, rows, host_labels);
+    fit_descent(where, rows, y.view(), {0.1}, {.batch_size = 100, .max_iter = 1});
     return join_columns(to_matrix(transform(where, lda, rows)),
                         to_matrix(predict(where, fit_regression(where, x.view(), y.view()), rows)));
   };

@@ -1,6 +1,7 @@
 // The CPU kernels, in every instruction set that this machine can run.
 #include <hwy/targets.h>
 
+#include "tests/support/gradient_check.hpp"
 #include "tests/support/moments_check.hpp"
 
 namespace tallfit::test {
@@ -23,12 +24,14 @@ TEST(InstructionSets, EachIsReallyChosen) {
   EXPECT_GE(names.size(), 2U);
 }
 
-TEST(InstructionSets, MomentsAndProbabilitiesAreRight) {
+TEST(InstructionSets, EveryPassIsRight) {
   for_each_instruction_set([](Context& context) {
     for (const Format& format : all_formats()) {
       SCOPED_TRACE(describe(format));
       const Matrix labels = random_labels(301, 5, 1);
       const Matrix x = separated_features(labels, 35, 1);
+      check_gradients(context,
+                      {.rows = 301, .cols = 35, .format = format, .weighted = format.padding == 3});
       check_moments(context, {.x = x, .format = format});
       check_moments(
           context, {.x = x, .format = format, .labels = labels, .weights = random_weights(301, 1)});

@@ -62,6 +62,49 @@ TEST_F(CudaTraffic, ColumnMajor) { check_both_fits(64, Layout::column_major); }
 TEST_F(CudaTraffic, OddRowMajor) { check_both_fits(61, Layout::row_major); }
 TEST_F(CudaTraffic, OddColumnMajor) { check_both_fits(67, Layout::column_major); }
 
+TEST_F(CudaTraffic, AMiniBatchEpochReadsTheRowsOnceAndLaunchesNothing) {
+  const Stored x(context(), random_features(16'384, 64, 4), {DType::float32});
+  const Stored y(context(), random_targets(x.values(), 1, 4), {DType::float32});
+  const double x_bytes = 16'384.0 * 64 * 4;
+  for (const Index batch : {32, 256, 4096}) {
+    const auto run = [&](Index epochs, std::size_t runs) {
+      return simulate([&] {
+        sweep_descent(context(), x, y, std::vector<DescentRun>(runs),
+                      {.batch_size = batch, .max_iter = epochs, .tol = 0});
+      });
+    };
+    const SimulatorReport one = run(1, 1);
+    const SimulatorReport three = run(3, 1);
+    const double reads = (three.bytes_read() - one.bytes_read()) / 2 / x_bytes;
+    std::cout << "batches of " << batch << ": an epoch reads " << reads << " × X\n";
+    EXPECT_LE(reads, 1.3);
+    EXPECT_EQ(three.totals.at("stream_syncs"), one.totals.at("stream_syncs"));
+    EXPECT_EQ(three.totals.at("kernel_launches"), one.totals.at("kernel_launches"));
+    EXPECT_EQ(three.kernel("").at("local_bytes"), 0);
+  }
+}
+
+TEST_F(CudaTraffic, SixteenRunsReadNoMoreOfXThanOne) {
+  // The counters do not tell X from the rest, so widen X alone: the extra bytes are its reads.
+  const Matrix x = random_features(4096, 64, 5);
+  const Stored y(context(), random_targets(x, 1, 5));
+  const auto reads_of_x = [&](std::size_t runs) {
+    const auto bytes = [&](DType type) {
+      const Stored rows(context(), x, {type});
+      return simulate([&] {
+               sweep_descent(context(), rows, y, std::vector<DescentRun>(runs, {0.01}),
+                             {.batch_size = 256, .max_iter = 1, .tol = 0});
+             })
+          .kernel("gradient_kernel")
+          .at("global_bytes_read");
+    };
+    return (bytes(DType::float64) - bytes(DType::float32)) / (4096.0 * 64 * 4);
+  };
+  // One epoch, and the pass that takes its cost.
+  EXPECT_EQ(reads_of_x(1), 2);
+  EXPECT_EQ(reads_of_x(16), 2);
+}
+
 TEST_F(CudaTraffic, ResultsOverRowsStayOnTheDevice) {
   const Matrix labels = random_labels(20'000, 10, 2);
   for (const Layout layout : {Layout::row_major, Layout::column_major}) {

@@ -30,7 +30,7 @@ struct RegressionScore {
   friend bool operator==(const RegressionScore&, const RegressionScore&) = default;
 };
 
-enum class Solver { normal };
+enum class Solver { normal, gradient_descent };
 
 struct RegressionModel {
   Matrix coef;                    ///< t × n: θ₁..ₙ of each target.
@@ -41,7 +41,7 @@ struct RegressionModel {
   RegressionScore training;
   Index rows = 0;  ///< Those of positive weight.
   Solver solver = Solver::normal;
-  std::optional<Index> rank;        ///< Of X. Unknown if only the ridge made the fit solvable.
+  std::optional<Index> rank;  ///< Of X. Unknown after descent, or if only a ridge made it solvable.
   std::optional<double> condition;  ///< Estimated, of the system scaled to a unit diagonal.
   Device device;                    ///< Where the fit ran.
 

@@ -3,6 +3,7 @@
 
 #include "tallfit/buffer.hpp"
 #include "tallfit/context.hpp"
+#include "tallfit/descent.hpp"
 #include "tallfit/device.hpp"
 #include "tallfit/error.hpp"
 #include "tallfit/lda.hpp"

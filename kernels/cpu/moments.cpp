@@ -14,7 +14,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <vector>
 
 #include "kernels/common/arithmetic.hpp"
@@ -123,6 +122,7 @@ class Worker {
     block_.first = subset_ != nullptr ? subset_[first] : first;
     if (!block_.listed) {
       block_.count = std::min(kBlockRows, last - first);
+      block_.gapless = true;
       return first + block_.count;
     }
     const Rows rows = rows_;
@@ -135,6 +135,7 @@ class Worker {
       count += weight > 0 ? 1 : 0;
     }
     block_.count = count;
+    block_.gapless = count > 0 && block_.offset[count - 1] + 1 == count;
     return first;
   }
 
@@ -152,9 +153,7 @@ class Worker {
     double* const weights = class_weights_;
     if (weights == nullptr) return;
     if (block_.uniform) {
-      weights[classes[0]] += block_.listed
-                                 ? std::reduce(block_.weight.data(), block_.weight.data() + count)
-                                 : static_cast<double>(count);
+      weights[classes[0]] += block_.listed ? block_.total_weight() : static_cast<double>(count);
     } else if (block_.listed) {
       for (Index r = 0; r < count; ++r) weights[classes[r]] += block_.weight[r];
     } else {
@@ -190,9 +189,7 @@ class Worker {
   Prefetcher prefetch(Index first, Index last) const {
     if (subset_ != nullptr || first == last) return {};
     const Rows next = rows_.range(first, std::min(kBlockRows, last - first));
-    for (const MatrixView* operand : {&next.y, &next.weights, &next.labels}) {
-      if (operand->cols == 1) Prefetcher(*operand, 1).fetch_the_rest();
-    }
+    prefetch_columns(next);
     const Index tiles = ceil_div(product_count_, kTileRows * kStrip);
     return {next.x, tiles * kBlockRows / kRoundDepth};
   }

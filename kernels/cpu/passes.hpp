@@ -7,8 +7,10 @@
 
 #include "kernels/common/affine_map.hpp"
 #include "kernels/common/census.hpp"
+#include "kernels/common/descent_state.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/common/shifted_sums.hpp"
+#include "kernels/common/walk.hpp"
 
 namespace tallfit::cpu {
 
@@ -27,6 +29,10 @@ void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads)
 
 /// Returns whether every score was finite and fits the type of `out`.
 bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out, int threads);
+
+/// Adds each batch of `walk` to the sums of `pass`, and after it moves the tracks of `descent`.
+void walk_gradients(const Rows& rows, const Walk& walk, const GradientSums& pass,
+                    const DescentState& descent, int threads);
 
 /// The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
 std::optional<Cell> find_non_finite(const Rows& rows);

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "kernels/common/arithmetic.hpp"
-#include "tallfit/view.hpp"
+#include "kernels/common/rows.hpp"
 
 namespace tallfit::cpu {
 
@@ -24,6 +25,7 @@ struct PrefetchRun {
       __builtin_prefetch(line);
     }
     next += stride;
+    --count;
   }
 };
 
@@ -65,7 +67,7 @@ class Prefetcher {
 
   void fetch_the_rest() {
     while (outer_.count > 0) {
-      for (PrefetchRun run = take(inner_.count); run.count > 0; --run.count) run.fetch_one();
+      for (PrefetchRun run = take(inner_.count); run.count > 0;) run.fetch_one();
     }
   }
 
@@ -81,5 +83,23 @@ class Prefetcher {
   Axis outer_;
   Index taken_ = 0;
 };
+
+/// A prefetcher for loops that ask for one piece now and then.
+struct Trickle {
+  Prefetcher source;
+  PrefetchRun run;
+
+  void fetch_one() {
+    if (run.count == 0) run = source.take(std::numeric_limits<Index>::max());
+    if (run.count > 0) run.fetch_one();
+  }
+};
+
+/// Asks for those of the targets, weights and labels that are single columns, and so short.
+inline void prefetch_columns(const Rows& block) {
+  for (const MatrixView* operand : {&block.y, &block.weights, &block.labels}) {
+    if (operand->cols == 1) Prefetcher(*operand, 1).fetch_the_rest();
+  }
+}
 
 }  // namespace tallfit::cpu

@@ -10,10 +10,10 @@
 #include <hwy/highway.h>
 
 #include <array>
-#include <numeric>
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/rows.hpp"
+#include "kernels/cpu/row_lines-inl.hpp"
 #include "kernels/cpu/tile_product-inl.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
@@ -21,19 +21,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-/// Deep enough to hide the update of a tile of C, and shallow enough that two strips stay in L1.
-inline constexpr Index kBlockRows = 128;
-
-/// The rows of positive weight that make up one block, in increasing order.
-struct RowBlock {
-  Index count = 0;
-  Index first = 0;
-  /// Whether `offset` and `weight` are set. If not, the rows are consecutive and weigh 1.
-  bool listed = false;
+/// A block's rows with their classes.
+struct RowBlock : RowSelection {
   /// Whether all rows are of one class. Then only the first `class_start` is set.
   bool uniform = false;
-  std::array<Index, kBlockRows> offset;  ///< Of each row, from `first`.
-  std::array<double, kBlockRows> weight;
   std::array<Index, kBlockRows> class_start;  ///< Of the row's class, in `pilots`.
 
   const double* pilots = nullptr;
@@ -52,8 +43,7 @@ class RowPanel {
       : strips_(ceil_div(rows.width(), kStrip)),
         weighted_offset_(listed ? strips_ * kStripSize : 0),
         values_(strips_ * kStripSize + weighted_offset_),
-        line_pitch_(round_up(rows.x.cols, 16) + 8),
-        lines_(rows.x.layout == Layout::column_major ? kBlockRows * line_pitch_ : 0) {}
+        lines_(rows.x) {}
 
   Index strips() const { return strips_; }
   double* column(Index col) const {
@@ -73,19 +63,11 @@ class RowPanel {
   }
 
  private:
-  /// Where a block's rows lie: `pitch` elements apart, and with the block's own gaps or none.
-  template <class T>
-  struct Source {
-    const T* first;
-    Index pitch;
-    const Index* offsets;
-  };
-
   template <bool kListed, bool kUniform>
   void pack_as(const Rows& rows, const RowBlock& block) const {
     const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
     visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
-      const Source<T> x = row_major_source<T>(rows.x.col_range(0, vector_cols), block);
+      const RowSource<T> x = lines_.row_major<T>(rows.x.col_range(0, vector_cols), block);
       Index col = 0;
       for (; col + kStrip <= vector_cols; col += kStrip) {
         pack_vectors<kTileVectors, kListed, kUniform>(x, col, block);
@@ -96,38 +78,15 @@ class RowPanel {
       const MatrixView view =
           col < rows.x.cols ? rows.x.col_range(col, 1) : rows.y.col_range(col - rows.x.cols, 1);
       visit_type(view.type, [&]<class T>(T) HWY_ATTR {
-        pack_column<kListed, kUniform>(in_place<T>(view, block), col, block);
+        pack_column<kListed, kUniform>(RowLines::in_place<T>(view, block), col, block);
       });
     }
   }
 
-  template <class T>
-  static Source<T> in_place(const MatrixView& view, const RowBlock& block) {
-    return {reinterpret_cast<const T*>(view.at(block.first, 0)), view.row_stride(),
-            block.offset.data()};
-  }
-
-  /// Makes the block's rows of a column-major matrix contiguous, still in their own type.
-  template <class T>
-  Source<T> row_major_source(const MatrixView& x, const RowBlock& block) const {
-    const Source<T> source = in_place<T>(x, block);
-    if (x.layout == Layout::row_major) return source;
-    T* const lines = lines_.as<T>();
-    if (!block.listed || block.offset[block.count - 1] + 1 == block.count) {
-      transpose(source.first, x.leading, x.cols, block.count, lines, line_pitch_);
-    } else {
-      for (Index col = 0; col < x.cols; ++col) {
-        for (Index r = 0; r < block.count; ++r) {
-          lines[r * line_pitch_ + col] = source.first[col * x.leading + block.offset[r]];
-        }
-      }
-    }
-    return {lines, line_pitch_, kNoGaps.data()};
-  }
-
   /// With one class, the pilot and the sums stay in registers all the way down the block.
   template <Index kVectors, bool kListed, bool kUniform, class T>
-  HWY_NOINLINE void pack_vectors(const Source<T> source, Index col, const RowBlock& block) const {
+  HWY_NOINLINE void pack_vectors(const RowSource<T> source, Index col,
+                                 const RowBlock& block) const {
     const double* const pilots = block.pilots + col;
     double* const sums = block.sums + col;
     const Index* const sums_start = block.sums_start;
@@ -171,7 +130,7 @@ class RowPanel {
   }
 
   template <bool kListed, bool kUniform, class T>
-  HWY_NOINLINE void pack_column(const Source<T> source, Index col, const RowBlock& block) const {
+  HWY_NOINLINE void pack_column(const RowSource<T> source, Index col, const RowBlock& block) const {
     double* const to = column(col);
     const double* const pilots = block.pilots + col;
     double* const sums = block.sums + col;
@@ -188,17 +147,10 @@ class RowPanel {
     sums[block.sums_start[0]] += sum;
   }
 
-  static constexpr auto kNoGaps = [] {
-    std::array<Index, kBlockRows> offsets{};
-    std::iota(offsets.begin(), offsets.end(), 0);
-    return offsets;
-  }();
-
   Index strips_;
   Index weighted_offset_;
   Workspace values_;
-  Index line_pitch_;
-  Workspace lines_;
+  RowLines lines_;
 };
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

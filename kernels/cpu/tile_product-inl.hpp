@@ -61,7 +61,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile, Prefetcher& prefetcher) {
   const Index rounds = tile.depth / kRoundDepth;
   PrefetchRun ahead = prefetcher.take(rounds);
   for (Index round = 0; round < rounds; ++round) {
-    if (round < ahead.count) ahead.fetch_one();
+    if (ahead.count > 0) ahead.fetch_one();
 #pragma GCC unroll 8
     for (Index u = 0; u < kRoundDepth; ++u) step(sums[u % kSets]);
   }

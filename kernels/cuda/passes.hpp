@@ -6,8 +6,10 @@
 
 #include "kernels/common/affine_map.hpp"
 #include "kernels/common/census.hpp"
+#include "kernels/common/descent_state.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/common/shifted_sums.hpp"
+#include "kernels/common/walk.hpp"
 #include "src/cuda/queue.hpp"
 
 namespace tallfit::gpu {
@@ -24,6 +26,12 @@ void add_moments(const Queue& queue, const Rows& rows, const ShiftedSums& totals
 /// Sets `*out_of_range` to 1 if a score is not finite or does not fit the type of `out`.
 void apply_affine(const Queue& queue, const Rows& rows, const AffineMap& map, const OutputView& out,
                   int* out_of_range);
+
+/// Adds each batch of `walk` to the sums of `pass`, and after it moves the tracks of `descent`.
+void walk_gradients(const Queue& queue, const Rows& rows, const Walk& walk,
+                    const GradientSums& pass, const DescentState& descent);
+
+void write_batch_outputs(const Queue& queue, const GradientSums& pass, const BatchOutputs& outputs);
 
 /// Waits. The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
 std::optional<Cell> find_non_finite(const Queue& queue, const Rows& rows);

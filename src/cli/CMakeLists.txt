@@ -5,6 +5,7 @@ add_executable(tallfit_command
   apply_command.cpp
   csv_records.cpp
   csv_table.cpp
+  descent_runs.cpp
   devices_command.cpp
   labels.cpp
   lda_command.cpp

@@ -7,6 +7,7 @@
 
 #include "src/cli/table.hpp"
 #include "tallfit/context.hpp"
+#include "tallfit/descent.hpp"
 #include "tallfit/lda.hpp"
 #include "tallfit/regression.hpp"
 
@@ -28,13 +29,21 @@ struct FitArguments {
   bool json = false;
 };
 
+struct RegressArguments {
+  RegressionOptions direct;
+  bool by_descent = false;
+  DescentOptions descent;
+  std::vector<std::optional<double>> rates{std::nullopt};  ///< Several make a sweep.
+  std::optional<std::string> start;                        ///< Numbers, or a model's file.
+};
+
 struct ApplyArguments {
   std::string model;
   DataArguments data;
   bool probabilities = false;
 };
 
-void run_regress(const FitArguments& arguments, RegressionOptions options);
+void run_regress(const FitArguments& arguments, const RegressArguments& regress);
 void run_lda(const FitArguments& arguments, LdaOptions options);
 void run_predict(const ApplyArguments& arguments);
 void run_transform(const ApplyArguments& arguments);

@@ -72,24 +72,77 @@ void add_fit_flags(CLI::App& app, FitArguments& fit) {
       "one or more, separated by commas.");
 }
 
-void add_regress(CLI::App& app, FitArguments& fit, RegressionOptions& options) {
+/// A flag that takes a whole number from `least` up.
+template <class T>
+CLI::Option* add_count(CLI::App& app, const std::string& name, const std::string& help, T& target,
+                       Index least) {
+  return add_flag_with_value(app, name, "N", help, fmt::format("a whole number from {} up", least),
+                             [&target, least](const std::string& text) {
+                               const Index count = parse_integer(text).value_or(-1);
+                               target = count;
+                               return count >= least;
+                             });
+}
+
+/// A flag that takes a number from 0 up.
+template <class T>
+CLI::Option* add_amount(CLI::App& app, const std::string& name, const std::string& type,
+                        const std::string& help, T& target) {
+  return add_flag_with_value(app, name, type, help, "a number that is not negative",
+                             [&target](const std::string& text) {
+                               target = parse_number(text).value_or(-1);
+                               return target >= 0;
+                             });
+}
+
+std::vector<CLI::Option*> add_descent_flags(CLI::App& app, RegressArguments& regress) {
+  DescentOptions& descent = regress.descent;
+  const auto take_rates = [&regress](const std::string& text) {
+    regress.rates.clear();
+    for (const std::string& part : split_list(text)) {
+      regress.rates.push_back(parse_number(part));
+      if (part != "auto" && !(regress.rates.back() > 0)) return false;
+    }
+    return true;
+  };
+  std::vector flags{
+      add_flag_with_value(app, "--learning-rate", "auto|A", "Several, with commas, make a sweep",
+                          "auto or positive numbers", take_rates),
+      add_count(app, "--batch-size", "Rows in a mini-batch; all by default", descent.batch_size, 1),
+      add_count(app, "--max-iter", "The most steps, or epochs of mini-batches; 1000",
+                descent.max_iter, 0),
+      add_amount(app, "--tol", "T", "The relative gradient at which to stop; 0 takes all steps",
+                 descent.tol),
+      app.add_option("--start", regress.start, "The intercept and coefficients, or a saved model")
+          ->type_name("V,V,...|MODEL"),
+      add_count(app, "--seed", "Of the order of the mini-batches; 0", descent.seed, 0),
+      app.add_flag_callback(
+          "--no-standardize", [&descent] { descent.standardize = false; },
+          "Descend in the features' own units")};
+  for (CLI::Option* flag : flags) flag->group("With --solver gd");
+  return flags;
+}
+
+void add_regress(CLI::App& app, FitArguments& fit, RegressArguments& regress) {
   CLI::App& command = *app.add_subcommand("regress", "Fit a linear regression");
-  command.add_option("--target", fit.targets, "What to predict: one column or several")
+  command.add_option("--target", fit.targets, "What to predict")
       ->required()
-      ->type_name("COL")
+      ->type_name("COLS")
       ->allow_extra_args(false);
-  command.add_option("--solver", "How to solve; both take the normal equation")
-      ->check(CLI::IsMember({"auto", "normal"}).description(""))
-      ->type_name("auto|normal");
-  add_flag_with_value(command, "--ridge", "L", "Add L times the squared norm of the coefficients",
-                      "a number that is not negative", [&options](const std::string& text) {
-                        options.ridge = parse_number(text).value_or(-1);
-                        return options.ridge >= 0;
-                      });
+  add_choice(command, "--solver", "The normal equation, or gradient descent", regress.by_descent,
+             {{"auto", false}, {"normal", false}, {"gd", true}});
+  add_amount(command, "--ridge", "L", "Add L times the squared norm of the coefficients",
+             regress.direct.ridge);
   command.add_flag_callback(
-      "--no-intercept", [&options] { options.intercept = false; }, "Fit through the origin");
+      "--no-intercept", [&regress] { regress.direct.intercept = false; }, "Fit through the origin");
   add_fit_flags(command, fit);
-  command.callback([&] { run_regress(fit, options); });
+  command.callback([&fit, &regress, descent_flags = add_descent_flags(command, regress)] {
+    for (const CLI::Option* flag : descent_flags) {
+      if (!flag->empty() && !regress.by_descent)
+        throw CLI::ValidationError(flag->get_name() + " needs --solver gd");
+    }
+    run_regress(fit, regress);
+  });
 }
 
 void add_lda(CLI::App& app, FitArguments& fit, LdaOptions& options) {
@@ -97,19 +150,10 @@ void add_lda(CLI::App& app, FitArguments& fit, LdaOptions& options) {
   command.add_option("--label", fit.label, "The class of each row")->required()->type_name("COL");
   add_flag_with_value(command, "--priors", "P,P,...", "One for each class, in sorted order",
                       "numbers separated by commas", [&options](const std::string& text) {
-                        std::istringstream list(text + ",");
-                        for (std::string part; std::getline(list >> std::ws, part, ',');) {
-                          const auto prior = parse_number(part);
-                          if (!prior) return false;
-                          options.priors.push_back(*prior);
-                        }
-                        return true;
+                        options.priors = parse_numbers(text).value_or(std::vector<double>());
+                        return !options.priors.empty();
                       });
-  add_flag_with_value(command, "--components", "N", "How many directions to keep",
-                      "a positive whole number", [&options](const std::string& text) {
-                        options.components = parse_integer(text);
-                        return options.components > 0;
-                      });
+  add_count(command, "--components", "How many directions to keep", options.components, 1);
   add_choice(
       command, "--between-centre", "The centre of the between-class scatter",
       options.between_centre,
@@ -137,7 +181,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   FitArguments fit;
-  RegressionOptions regression;
+  RegressArguments regression;
   LdaOptions lda;
   ApplyArguments apply;
   bool json = false;

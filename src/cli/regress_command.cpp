@@ -1,5 +1,6 @@
 // tallfit regress
 #include "src/cli/commands.hpp"
+#include "src/cli/descent_runs.hpp"
 #include "src/cli/output.hpp"
 #include "src/cli/text.hpp"
 #include "src/cli/training_data.hpp"
@@ -17,7 +18,7 @@ Json report(const RegressionModel& model) {
           {"rank", json_of(model.rank)},
           {"condition", json_of(model.condition)},
           {"device", to_string(model.device)},
-          {"solver", "normal"},
+          {"solver", model.solver == Solver::normal ? "normal" : "gd"},
           {"ridge", model.ridge},
           {"coef", per_target(json_of(model.coef))},
           {"intercept", per_target(model.intercept)},
@@ -26,11 +27,11 @@ Json report(const RegressionModel& model) {
 }
 
 void print_summary(const RegressionModel& model) {
-  write_output(fmt::format("Linear regression of {} on {}\n{}, normal equation{}, on {}\n",
-                           quoted_list(model.target_names), counted(model.coef.cols(), "feature"),
-                           counted(model.rows, "row"),
-                           model.ridge > 0 ? " with ridge " + rounded(model.ridge) : "",
-                           to_string(model.device)));
+  write_output(fmt::format(
+      "Linear regression of {} on {}\n{}, {}{}, on {}\n", quoted_list(model.target_names),
+      counted(model.coef.cols(), "feature"), counted(model.rows, "row"),
+      model.solver == Solver::normal ? "normal equation" : "gradient descent",
+      model.ridge > 0 ? " with ridge " + rounded(model.ridge) : "", to_string(model.device)));
 
   const Index targets = model.coef.rows();
   const auto row_of = [&](std::string name, const auto& value_of) {
@@ -54,11 +55,14 @@ void print_summary(const RegressionModel& model) {
 
 }  // namespace
 
-void run_regress(const FitArguments& arguments, RegressionOptions options) {
+void run_regress(const FitArguments& arguments, const RegressArguments& regress) {
   Context context(arguments.data.context);
   const TrainingData data(arguments);
-  options.weights = data.columns.weights.view;
+  std::optional<DescentRuns> descent;
   RegressionModel model = data.explaining_errors([&] {
+    if (regress.by_descent) return descent.emplace(context, data, regress).best().model;
+    RegressionOptions options = regress.direct;
+    options.weights = data.columns.weights.view;
     return fit_regression(context, data.columns.features.view, data.columns.targets.view, options);
   });
   model.feature_names = data.feature_names;
@@ -67,10 +71,14 @@ void run_regress(const FitArguments& arguments, RegressionOptions options) {
 
   if (arguments.output) save(model, *arguments.output);
   if (arguments.json) {
-    print_json(report(model));
+    Json json = report(model);
+    if (descent) json.update(descent->report());
+    print_json(json);
   } else {
     print_summary(model);
+    if (descent) descent->print_summary();
   }
+  if (descent) descent->warn_if_unconverged();
 }
 
 }  // namespace tallfit::cli

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <sstream>
 
 namespace tallfit::cli {
 namespace {
@@ -25,6 +26,25 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::optional<Index> parse_integer(std::string_view text) { return parse_whole<Index>(text); }
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> parts;
+  std::istringstream list(std::string(text) + ",");
+  for (std::string part; std::getline(list >> std::ws, part, ',');) {
+    parts.push_back(part.substr(0, part.find_last_not_of(' ') + 1));
+  }
+  return parts;
+}
+
+std::optional<std::vector<double>> parse_numbers(std::string_view text) {
+  std::vector<double> numbers;
+  for (const std::string& part : split_list(text)) {
+    const auto number = parse_number(part);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
 
 bool is_utf8(const std::string& text) {
   try {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "tallfit/error.hpp"
 #include "tallfit/view.hpp"
@@ -23,6 +24,11 @@ template <class... Args>
 std::optional<double> parse_number(std::string_view text);
 /// The whole number that all of `text` spells.
 std::optional<Index> parse_integer(std::string_view text);
+
+/// The parts between commas, less their surrounding spaces.
+std::vector<std::string> split_list(std::string_view text);
+/// The numbers in such a list, if all of it is numbers.
+std::optional<std::vector<double>> parse_numbers(std::string_view text);
 
 bool is_utf8(const std::string& text);
 

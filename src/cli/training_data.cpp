@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 #include "src/cli/text.hpp"
 
@@ -21,8 +20,7 @@ std::vector<Index> find_all(const Table& table, const std::vector<std::string>& 
       cols.push_back(*whole);
       continue;
     }
-    std::istringstream list(item + ",");
-    for (std::string part; std::getline(list, part, ',');) cols.push_back(table.find(part));
+    for (const std::string& part : split_list(item)) cols.push_back(table.find(part));
   }
   return cols;
 }
@@ -144,7 +142,8 @@ std::string TrainingData::reworded(const Error& error) const {
   }
 
   std::string message = error.what();
-  if (message.starts_with("fit_")) message.erase(0, message.find(": ") + 2);
+  if (message.starts_with("fit_") || message.starts_with("sweep_"))
+    message.erase(0, message.find(": ") + 2);
   const auto* const numerical = dynamic_cast<const NumericalError*>(&error);
   if (const auto feature = numerical != nullptr ? numerical->feature() : std::nullopt) {
     const std::string phrase = fmt::format("column {} of X", *feature);

@@ -9,8 +9,10 @@
 
 #include "kernels/common/affine_map.hpp"
 #include "kernels/common/census.hpp"
+#include "kernels/common/descent_state.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/common/shifted_sums.hpp"
+#include "kernels/common/walk.hpp"
 #include "tallfit/context.hpp"
 
 namespace tallfit {
@@ -56,6 +58,11 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual void add_moments(const Rows& rows, const ShiftedSums& totals) = 0;
   /// Returns whether every score was finite and fits the type of `out`.
   virtual bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out) = 0;
+  /// Adds each batch of `walk` to the sums of `pass`, and after it moves the tracks of `descent`,
+  /// if it has any. The operands are all in one memory, and it does not wait for a GPU's.
+  virtual void walk_gradients(const Rows& rows, const Walk& walk, const GradientSums& pass,
+                              const DescentState& descent) = 0;
+  virtual void write_batch_outputs(const GradientSums& pass, const BatchOutputs& outputs) = 0;
   /// The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
   virtual std::optional<Cell> find_non_finite(const Rows& rows) = 0;
 

@@ -71,10 +71,7 @@ Backend& Context::Backends::choose(const Call& call, const Rows& rows, double fl
                                                                  {"labels", rows.labels},
                                                                  {"the output", out}}};
   for (const auto& [name, view] : views) {
-    if (view.cols == 0) continue;
-    if (const auto problem = judge.misplaced(view)) {
-      throw InvalidInput(call.message("{} {}", name, *problem));
-    }
+    call.check_place(judge, name, view);
   }
   return backend;
 }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "src/core/backend.hpp"
+
 namespace tallfit {
 namespace {
 
@@ -51,6 +53,12 @@ MatrixView Call::checked_view(std::string_view name, MatrixView view) const {
     view.leading = view.rows;
   }
   return view;
+}
+
+void Call::check_place(Backend& judge, std::string_view name, const MatrixView& view) const {
+  if (view.cols == 0) return;
+  if (const auto problem = judge.misplaced(view))
+    throw InvalidInput(message("{} {}", name, *problem));
 }
 
 Rows Call::checked_rows(const Rows& given) const {

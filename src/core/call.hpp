@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,8 @@ namespace tallfit {
 
 /// Past this, one d × d matrix takes more than 8 GiB.
 inline constexpr Index kMaxColumns = 32768;
+
+class Backend;
 
 class Call {
  public:
@@ -34,10 +37,17 @@ class Call {
   Rows checked_rows(const Rows& given) const;
   /// Checks that `out` can take `cols` results for each row of `x`, as labels or as floats.
   void check_output(const OutputView& out, const MatrixView& x, Index cols, bool labels) const;
+  void check_ridge(double ridge) const {
+    require(ridge >= 0 && std::isfinite(ridge), "ridge must be finite and not negative, but is {}",
+            ridge);
+  }
+
+  /// Checks one view's shape, alignment and stride.
+  MatrixView checked_view(std::string_view name, MatrixView view) const;
+  /// Checks that a view, unless it is empty, points to the memory that it names.
+  void check_place(Backend& judge, std::string_view name, const MatrixView& view) const;
 
  private:
-  MatrixView checked_view(std::string_view name, MatrixView view) const;
-
   std::string_view name_;
 };
 

@@ -17,4 +17,12 @@ void throw_for_non_finite(const Call& call, Backend& backend, const Rows& rows) 
       call.message("the values are so large that the result overflows; rescale them"));
 }
 
+void throw_for_underflow(const Call& call, const Rows& rows, Index col) {
+  const bool feature = col < rows.x.cols;
+  throw NumericalError(
+      call.message("column {} of {} varies so little that its squares underflow; rescale it",
+                   feature ? col : col - rows.x.cols, feature ? "X" : "y"),
+      feature ? std::optional(col) : std::nullopt);
+}
+
 }  // namespace tallfit

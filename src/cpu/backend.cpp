@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "kernels/common/arithmetic.hpp"
+#include "kernels/common/descent_rules.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "src/core/narrow.hpp"
 #include "tallfit/error.hpp"
@@ -75,6 +76,15 @@ class CpuBackend final : public Backend {
 
   bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out) override {
     return cpu::apply_affine(rows, map, out, threads_);
+  }
+
+  void walk_gradients(const Rows& rows, const Walk& walk, const GradientSums& pass,
+                      const DescentState& descent) override {
+    cpu::walk_gradients(rows, walk, pass, descent, threads_);
+  }
+
+  void write_batch_outputs(const GradientSums& pass, const BatchOutputs& outputs) override {
+    for (Index i = 0; i < pass.count; ++i) outputs.write(SoloTeam{}, pass, i);
   }
 
   std::optional<Cell> find_non_finite(const Rows& rows) override {

@@ -8,6 +8,7 @@
 #include "src/cuda/check.hpp"
 #include "src/cuda/chunks.hpp"
 #include "src/cuda/dense_algebra.hpp"
+#include "src/cuda/host_walk.hpp"
 #include "src/cuda/queue.hpp"
 
 namespace tallfit {
@@ -102,6 +103,21 @@ class CudaBackend final : public Backend {
       gpu::apply_affine(queue_, chunk.rows, map, chunk.out, out_of_range.data());
     });
     return out_of_range.download().front() == 0;
+  }
+
+  void walk_gradients(const Rows& rows, const Walk& walk, const GradientSums& pass,
+                      const DescentState& descent) override {
+    const DeviceScope scope(device());
+    if (rows.x.device.is_cuda()) {
+      gpu::walk_gradients(queue_, rows, walk, pass, descent);
+    } else {
+      walk_host_rows(queue_, rows, walk, pass, descent);
+    }
+  }
+
+  void write_batch_outputs(const GradientSums& pass, const BatchOutputs& outputs) override {
+    const DeviceScope scope(device());
+    gpu::write_batch_outputs(queue_, pass, outputs);
   }
 
   std::optional<Cell> find_non_finite(const Rows& rows) override {

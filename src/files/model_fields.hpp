@@ -17,7 +17,7 @@ namespace tallfit {
 template <class Value, class T>
 concept Either = std::same_as<std::remove_const_t<Value>, T>;
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Solver, {{Solver::normal, "normal"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Solver, {{Solver::normal, "normal"}, {Solver::gradient_descent, "gd"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Device::Kind,
                              {{Device::Kind::cpu, "cpu"}, {Device::Kind::cuda, "cuda"}})
 

@@ -40,9 +40,8 @@ RegressionScore score(Context& context, const RegressionModel& model, MatrixView
   const double flops_per_row = 2.0 * static_cast<double>(model.coef.values().size());
   Backend& backend = context.backends().choose(call, rows, flops_per_row);
 
-  const Rows targets{rows.x.col_range(0, 0), rows.y, rows.weights};
   const MomentsData moments =
-      measure_moments(call, backend, targets, checked_census(call, backend, targets));
+      measure_targets(call, backend, rows, checked_census(call, backend, rows));
   const std::vector<double> origin(model.coef.cols());
   return score_from(
       moments, sum_squared_residuals(call, backend, rows, {origin, model.coef, model.intercept}),

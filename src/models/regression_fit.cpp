@@ -100,8 +100,7 @@ RegressionModel fit_regression(Context& context, MatrixView x, MatrixView y,
   const Call call("fit_regression");
   const Rows rows = call.checked_rows({x, y, options.weights});
   call.require(rows.y.cols > 0, "y is missing");
-  call.require(options.ridge >= 0 && std::isfinite(options.ridge),
-               "ridge must be finite and not negative, but is {}", options.ridge);
+  call.check_ridge(options.ridge);
   Backend& backend = context.backends().choose(call, rows, moments_flops_per_row(rows));
   const Index n = rows.x.cols;
   const Index targets = rows.y.cols;

@@ -44,6 +44,11 @@ double total_squares(const MomentsData& moments, Index col, bool intercept) {
   return intercept ? moments.scatter(col, col) : moments.uncentred_square(col);
 }
 
+MomentsData measure_targets(const Call& call, Backend& backend, const Rows& rows,
+                            const Census& census) {
+  return measure_moments(call, backend, {rows.x.col_range(0, 0), rows.y, rows.weights}, census);
+}
+
 RegressionScore score_from(const MomentsData& moments, std::span<const double> residual_squares,
                            bool intercept) {
   RegressionScore score;

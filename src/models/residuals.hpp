@@ -23,4 +23,8 @@ double total_squares(const MomentsData& moments, Index col, bool intercept);
 RegressionScore score_from(const MomentsData& moments, std::span<const double> residual_squares,
                            bool intercept);
 
+/// The moments of the targets alone.
+MomentsData measure_targets(const Call& call, Backend& backend, const Rows& rows,
+                            const Census& census);
+
 }  // namespace tallfit

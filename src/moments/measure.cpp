@@ -126,12 +126,7 @@ void refuse_underflow(const Call& call, const Rows& rows, const MomentsData& mom
     if (moments.scatter(j, j) >= kSmallestScatter) continue;
     bool varies = std::ranges::any_of(moments.scatter.row(j), [](double v) { return v != 0; });
     for (Index k = 0; k < moments.offsets.rows(); ++k) varies |= moments.offsets(k, j) != 0;
-    if (!varies) continue;
-    const bool feature = j < rows.x.cols;
-    throw NumericalError(
-        call.message("column {} of {} varies so little that its squares underflow; rescale it",
-                     feature ? j : j - rows.x.cols, feature ? "X" : "y"),
-        feature ? std::optional(j) : std::nullopt);
+    if (varies) throw_for_underflow(call, rows, j);
   }
 }
 

@@ -1,0 +1,171 @@
+// The two products of the gradient pass, Zv and Zᵀr, for a block of rows given as lines.
+// Compiled once for each Highway target.
+#if defined(TALLFIT_CPU_LINE_PRODUCTS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALLFIT_CPU_LINE_PRODUCTS_INL
+#undef TALLFIT_CPU_LINE_PRODUCTS_INL
+#else
+#define TALLFIT_CPU_LINE_PRODUCTS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/common/arithmetic.hpp"
+#include "kernels/cpu/prefetcher.hpp"
+#include "kernels/cpu/row_lines-inl.hpp"
+#include "kernels/cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tallfit::cpu::HWY_NAMESPACE {
+
+inline constexpr Index kDotRows = 8;  ///< Dot products in flight: enough to hide an FMA's latency.
+inline constexpr Index kSumVectors = 4;  ///< Sums in registers, each beside its centre.
+inline constexpr Index kRoundCols = 32;  ///< Both products prefetch after about 256 values.
+inline constexpr Index kRoundRows = 256 / (kSumVectors * kLanes);
+
+/// How often the two products of one vector prefetch.
+inline Index prefetch_rounds(Index rows, Index cols) {
+  return ceil_div(rows, kDotRows) * ceil_div(cols, kRoundCols) +
+         ceil_div(rows, kRoundRows) * (cols / (kSumVectors * kLanes));
+}
+
+/// to[0] and to[1] become the sums of the lanes of `a` and of `b`.
+template <class Tag>
+HWY_INLINE void store_lane_sums(Tag tag, hn::Vec<Tag> a, hn::Vec<Tag> b, double* to) {
+#if HWY_TARGET == HWY_SCALAR
+  hn::StoreU(a, tag, to);
+  hn::StoreU(b, tag, to + 1);
+#else
+  const auto fold = [to](auto self, auto wide, auto pairs) HWY_ATTR -> void {
+    if constexpr (hn::MaxLanes(decltype(wide)()) == 2) {
+      hn::StoreU(pairs, wide, to);
+    } else {
+      const hn::Half<decltype(wide)> half;
+      self(self, half, hn::Add(hn::LowerHalf(half, pairs), hn::UpperHalf(half, pairs)));
+    }
+  };
+  fold(fold, tag, hn::Add(hn::InterleaveLower(tag, a, b), hn::InterleaveUpper(tag, a, b)));
+#endif
+}
+
+/// z = x − centre, or x itself if kCentred is false.
+template <class T, bool kCentred = true>
+class Lines {
+ public:
+  Lines(const RowSource<T>& source, Index rows, Index cols, const double* centre)
+      : rows_(rows), cols_(cols), whole_(cols - cols % kLanes), centre_(centre) {
+    if (source.offsets == kNoGaps.data()) {  // A form that vectorises.
+      const T* line = source.first;
+      for (Index r = 0; r < rows; ++r, line += source.pitch) lines_[r] = line;
+    } else {
+      for (Index r = 0; r < rows; ++r) lines_[r] = source.row(r);
+    }
+    // The dot products of a short last group repeat a row.
+    for (Index r = rows; r < round_up(rows, kDotRows); ++r) lines_[r] = lines_[0];
+  }
+
+  /// `memory` has room for the rows, padded to whole vectors.
+  Lines<double, false> widen_into(double* memory) const {
+    const Index pitch = round_up(cols_, kLanes);
+    for (Index r = 0; r < rows_; ++r) {
+      const T* const line = lines_[r];
+      double* const to = memory + r * pitch;
+      for (Index col = 0; col < whole_; col += kLanes)
+        hn::Store(vector_at(line + col, centre_at(col)), kDoubles, to + col);
+      for (Index col = whole_; col < cols_; ++col) to[col] = value_at(r, col);
+    }
+    return {{memory, pitch, kNoGaps.data()}, rows_, cols_, nullptr};
+  }
+
+  /// dots[r] = z_r · vector. It writes up to a whole group past the last row.
+  HWY_NOINLINE void dot_each_with(const double* vector, double* dots, Trickle& prefetcher) const {
+    const Index whole = whole_;
+    for (Index top = 0; top < rows_; top += kDotRows) {
+      Vector sums[kDotRows];
+      for (Vector& sum : sums) sum = hn::Zero(kDoubles);
+      for (Index left = 0; left < cols_; left += kRoundCols) {
+        prefetcher.fetch_one();
+        for (Index col = left, end = std::min(whole, left + kRoundCols); col < end; col += kLanes) {
+          const Vector centre = centre_at(col);
+          const Vector factor = load_doubles(vector + col);
+          for (Index r = 0; r < kDotRows; ++r) {
+            sums[r] = hn::MulAdd(vector_at(lines_[top + r] + col, centre), factor, sums[r]);
+          }
+        }
+      }
+#pragma GCC unroll 4
+      for (Index r = 0; r < kDotRows; r += 2)
+        store_lane_sums(kDoubles, sums[r], sums[r + 1], dots + top + r);
+    }
+    for (Index col = whole; col < cols_; ++col) {
+      for (Index r = 0; r < rows_; ++r) dots[r] += value_at(r, col) * vector[col];
+    }
+  }
+
+  /// sums += Σ factors[r] z_r.
+  HWY_NOINLINE void add_scaled_to(double* sums, const double* factors, Trickle& prefetcher) const {
+    Index col = 0;
+    for (; col + kSumVectors * kLanes <= whole_; col += kSumVectors * kLanes) {
+      add_strip<kSumVectors>(sums, factors, col, prefetcher);
+    }
+    if (col + 2 * kLanes <= whole_) {
+      add_strip<2>(sums, factors, col, prefetcher);
+      col += 2 * kLanes;
+    }
+    if (col < whole_) add_strip<1>(sums, factors, col, prefetcher);
+    for (col = whole_; col < cols_; ++col) {
+      double sum = 0;
+      for (Index r = 0; r < rows_; ++r) sum += factors[r] * value_at(r, col);
+      sums[col] += sum;
+    }
+  }
+
+ private:
+  HWY_INLINE Vector centre_at(Index col) const {
+    return kCentred ? load_doubles(centre_ + col) : hn::Zero(kDoubles);
+  }
+  static HWY_INLINE Vector vector_at(const T* from, Vector centre) {
+    return kCentred ? hn::Sub(load_doubles(from), centre) : load_doubles(from);
+  }
+  HWY_INLINE double value_at(Index r, Index col) const {
+    return kCentred ? to_double(lines_[r][col]) - centre_[col] : to_double(lines_[r][col]);
+  }
+
+  template <Index kVectors>
+  HWY_INLINE void add_strip(double* sums, const double* factors, Index col,
+                            Trickle& prefetcher) const {
+    Vector centre[kVectors];
+    Vector total[kVectors];
+    for (Index v = 0; v < kVectors; ++v) {
+      centre[v] = centre_at(col + v * kLanes);
+      total[v] = hn::Zero(kDoubles);
+    }
+    for (Index top = 0; top < rows_; top += kRoundRows) {
+      prefetcher.fetch_one();
+#pragma GCC unroll 2
+      for (Index r = top, end = std::min(rows_, top + kRoundRows); r < end; ++r) {
+        const Vector factor = hn::Set(kDoubles, factors[r]);
+        const T* const line = lines_[r] + col;
+        for (Index v = 0; v < kVectors; ++v)
+          total[v] = hn::MulAdd(vector_at(line + v * kLanes, centre[v]), factor, total[v]);
+      }
+    }
+    for (Index v = 0; v < kVectors; ++v) {
+      double* const to = sums + col + v * kLanes;
+      hn::StoreU(hn::Add(total[v], load_doubles(to)), kDoubles, to);
+    }
+  }
+
+  Index rows_;
+  Index cols_;
+  Index whole_;
+  const double* centre_;
+  std::array<const T*, kBlockRows> lines_;
+};
+
+}  // namespace tallfit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,44 @@
+// A block of kItemThreads threads as a team, in the sense of descent_rules.hpp.
+#pragma once
+
+#include "kernels/cuda/grid.cuh"
+
+namespace tallfit::gpu {
+
+/// Gives each aligned group of `lanes` lanes its total. The whole warp must call it.
+__device__ inline double sum_over_lanes(double value, int lanes = kWarpSize) {
+#pragma unroll 1
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    value += __shfl_xor_sync(~0U, value, distance);
+  }
+  return value;
+}
+
+struct BlockTeam {
+  static constexpr int kWarps = kItemThreads / kWarpSize;
+
+  template <class Body>
+  __device__ void each(Index count, Body body) const {
+#pragma unroll 1
+    for (Index j = threadIdx.x; j < count; j += kItemThreads) body(j);
+    __syncthreads();
+  }
+
+  template <class Term>
+  __device__ double sum(Index count, Term term) const {
+    double own = 0;
+#pragma unroll 1
+    for (Index j = threadIdx.x; j < count; j += kItemThreads) own += term(j);
+    own = sum_over_lanes(own);
+    if (threadIdx.x % kWarpSize == 0) warp_sums[threadIdx.x / kWarpSize] = own;
+    __syncthreads();
+    double total = 0;
+    for (int warp = 0; warp < kWarps; ++warp) total += warp_sums[warp];
+    __syncthreads();
+    return total;
+  }
+
+  double* warp_sums;  ///< kWarps doubles of shared memory.
+};
+
+}  // namespace tallfit::gpu

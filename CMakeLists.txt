@@ -17,6 +17,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 include(cmake/Cuda.cmake)
 include(cmake/Flags.cmake)
 
+find_package(Boost CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(LAPACK REQUIRED)
@@ -29,7 +30,7 @@ tallfit_set_flags(tallfit)
 set_target_properties(tallfit PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(tallfit PUBLIC cxx_std_20)
 target_include_directories(tallfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(tallfit PRIVATE fmt::fmt hwy::hwy LAPACK::LAPACK nlohmann_json::nlohmann_json
+target_link_libraries(tallfit PRIVATE Boost::headers fmt::fmt hwy::hwy LAPACK::LAPACK nlohmann_json::nlohmann_json
                                       OpenMP::OpenMP_CXX)
 add_subdirectory(kernels)
 add_subdirectory(src)

@@ -73,6 +73,16 @@ std::vector<std::pair<std::string, Job (*)(Workload&)>> operations() {
        [](Workload& w) {
          return moments_job(w, w.labels, [&w] { fit_lda(w.context, w.x, w.labels); });
        }},
+      {"refined_regression",
+       [](Workload& w) {
+         // A target that is one of the features fits exactly, which calls for refinement.
+         return moments_job(w, {}, [&w] { fit_regression(w.context, w.x, w.x.col_range(0, 1)); });
+       }},
+      {"qr_regression",
+       [](Workload& w) {
+         return moments_job(w, w.y,
+                            [&w] { fit_regression(w.context, w.x, w.y, {.solver = Solver::qr}); });
+       }},
       {"fit_descent",
        [](Workload& w) { return moments_job(w, w.y, [&w] { fit_descent(w.context, w.x, w.y); }); }},
       {"gradient", [](Workload& w) { return gradient_job(w, 1); }},
@@ -132,7 +142,9 @@ class Suite {
           [this, shape, prepare](benchmark::State& state) { time(state, shape, prepare); })
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond)
-          ->Iterations(shrink_ == 1 ? 15 : 1);
+          ->Iterations(shrink_ > 1                                                       ? 1
+                       : operation.starts_with("refined") || operation.starts_with("qr") ? 2
+                                                                                         : 15);
     }
   }
 

@@ -15,6 +15,8 @@ function(tallfit_set_flags target)
   if(TALLFIT_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     list(APPEND host ${sanitizers} -fno-omit-frame-pointer)
+    # GCC's flow analysis raises false alarms in the standard library's instrumented code.
+    list(APPEND host $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
     target_link_options(${target} PRIVATE ${sanitizers})
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host}>"

@@ -3,12 +3,16 @@ target_sources(tallfit PRIVATE
   cpu/affine.cpp
   cpu/census.cpp
   cpu/class_moments.cpp
+  cpu/exact_gradient.cpp
   cpu/find_non_finite.cpp
   cpu/gradient.cpp
   cpu/moments.cpp
-  cpu/pilots.cpp)
+  cpu/pilots.cpp
+  cpu/row_operations.cpp)
 
 target_compile_definitions(tallfit PRIVATE ${TALLFIT_HIGHWAY_TARGETS})
+# Double-double arithmetic needs each product rounded as it is written.
+target_compile_options(tallfit PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 
 if(TALLFIT_HAS_CUDA)
   target_sources(tallfit PRIVATE
@@ -16,10 +20,12 @@ if(TALLFIT_HAS_CUDA)
     cuda/census.cu
     cuda/class_order.cu
     cuda/class_sums.cu
+    cuda/exact_gradient.cu
     cuda/find_non_finite.cu
     cuda/gradient.cu
     cuda/moments.cu
     cuda/pilots.cu
+    cuda/row_operations.cu
     cuda/scatter.cu
     cuda/scatter_plan.cpp)
 endif()

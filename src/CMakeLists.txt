@@ -1,4 +1,7 @@
 target_sources(tallfit PRIVATE
+  algebra/dense.cpp
+  algebra/rank.cpp
+  algebra/whitener.cpp
   core/backends.cpp
   core/buffer.cpp
   core/call.cpp
@@ -19,15 +22,23 @@ target_sources(tallfit PRIVATE
   files/safetensors.cpp
   models/affine.cpp
   models/between_classes.cpp
+  models/inference.cpp
   models/lda_apply.cpp
+  models/lda_covariance.cpp
+  models/lda_directions.cpp
   models/lda_fit.cpp
   models/model_shapes.cpp
+  models/pca.cpp
+  models/refinement.cpp
   models/regression_apply.cpp
-  models/regression_fit.cpp
+  models/regression_solve.cpp
   models/residuals.cpp
-  models/whitener.cpp
+  models/ridge_path.cpp
+  models/shrinkage.cpp
   moments/measure.cpp
-  moments/moments.cpp)
+  moments/merge.cpp
+  moments/moments.cpp
+  moments/triangular_factor.cpp)
 
 if(TALLFIT_HAS_CUDA)
   target_sources(tallfit PRIVATE

@@ -9,19 +9,25 @@ add_executable(tallfit_tests
   descent_defaults_test.cpp
   descent_test.cpp
   gradient_test.cpp
+  hard_lda_test.cpp
+  hard_regression_test.cpp
+  inference_test.cpp
   instruction_sets_test.cpp
   lda_test.cpp
   model_file_test.cpp
   moments_test.cpp
+  pca_test.cpp
   properties_test.cpp
   reference_test.cpp
   regression_test.cpp
   resources_test.cpp
+  ridge_path_test.cpp
+  support/exact_solve.cpp
   support/reference.cpp
   support/simulator.cpp
   support/test_data.cpp)
 tallfit_set_flags(tallfit_tests)
-target_link_libraries(tallfit_tests PRIVATE tallfit::tallfit GTest::gmock_main rapidcheck fmt::fmt
+target_link_libraries(tallfit_tests PRIVATE tallfit::tallfit Boost::headers GTest::gmock_main rapidcheck fmt::fmt
                                             hwy::hwy nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(tallfit_tests PRIVATE TALLFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                  ${TALLFIT_HIGHWAY_TARGETS})

@@ -47,6 +47,11 @@ void check_endings(Context& context, const LdaModel& model, const Stored& x,
   predict_proba(context, model, x, out.output());
   EXPECT_TRUE(close(out.read(), softmax(want), 100 * tolerance + stored));
 
+  predict_log_proba(context, model, x, out.output());
+  Matrix logs = softmax(want);
+  for (double& value : logs.values()) value = std::log(value);
+  EXPECT_TRUE(close(out.read(), logs, 100 * tolerance + stored));
+
   const auto labels = predict(context, model, x).download<std::int64_t>();
   for (Index i = 0; i < want.rows(); ++i) {
     ASSERT_EQ(labels[i],

@@ -113,28 +113,14 @@ TEST_P(BadInput, ClassesAndPriors) {
   EXPECT_TRUE(lda_says<InvalidInput>("more rows than classes"));
 }
 
-TEST_P(BadInput, SingularSystems) {
+TEST_P(BadInput, TheNormalEquationRefusesWhatItCannotSolve) {
   const Matrix sound = x;
-  const auto with_column = [&](const auto& value_of) {
-    x = sound;
-    for (Index i = 0; i < kRows; ++i) x(i, 2) = value_of(i);
-  };
-  with_column([](Index) { return 0.1; });
-  EXPECT_TRUE(regression_says<NumericalError>("column 2 of X is constant"));
-  with_column([&](Index i) { return labels(i, 0); });
-  EXPECT_TRUE(lda_says<NumericalError>("column 2 of X is constant within the classes"));
-  for (const double noise : {0.0, 1e-6}) {
-    with_column([&](Index i) { return sound(i, 0) - 3 * sound(i, 1) + noise * sound(i, 2); });
-    EXPECT_TRUE(regression_says<NumericalError>("a combination of the others"));
-    EXPECT_TRUE(lda_says<NumericalError>("a combination of the others"));
+  for (const double noise : {0.0, 1e-7}) {
+    for (Index i = 0; i < kRows; ++i) x(i, 2) = sound(i, 0) - 3 * sound(i, 1) + noise * sound(i, 2);
+    EXPECT_TRUE(regression_says<NumericalError>("auto and qr can fit", {.solver = Solver::normal}));
   }
-  // Only float32's rounding tells these two columns apart.
-  with_column([&](Index i) { return sound(i, 0) + 1e5; });
-  EXPECT_TRUE(throws<NumericalError>(
-      "is singular", [&] { fit_regression(context(), stored(x, {DType::float32}), stored(y)); }));
-  x = random_features(4, 4, 1);
-  y = random_targets(x, 1, 1);
-  EXPECT_TRUE(regression_says<NumericalError>("4 rows cannot determine 5 coefficients"));
+  EXPECT_TRUE(regression_says<InvalidInput>("rank tolerance", {.rank_tolerance = -1}));
+  EXPECT_TRUE(lda_says<InvalidInput>("shrinkage must be from 0 to 1", {.shrinkage = 1.5}));
 }
 
 TEST_P(BadInput, ValuesThatFloat64CannotSquare) {

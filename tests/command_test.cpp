@@ -38,6 +38,44 @@ TEST_F(Command, RegressionFlags) {
               testing::ElementsAre("prediction_y", "prediction_z"));
 }
 
+TEST_F(Command, PrintsTheTableOfSummaryLm) {
+  const std::string fit = "regress diabetes.csv --target progression";
+  EXPECT_THAT(output_of(fit),
+              testing::AllOf(HasSubstr("Pr(>|t|)"), HasSubstr("54.1542 on 431 degrees of freedom"),
+                             HasSubstr("F-statistic: 46.2724 on 10 and 431 DF")));
+  EXPECT_EQ(json_of(fit + " --solver qr --output m")["solver"], "qr");
+  const auto cells = cells_of(output_of("predict m diabetes.csv --interval prediction"));
+  EXPECT_THAT(cells[0], testing::ElementsAre("prediction", "lower", "upper"));
+  EXPECT_NEAR(std::stod(cells[1][2]) - std::stod(cells[1][0]), 1.96548 * 54.1542, 2);
+
+  write("d.csv", "a,b,c,y\n0,0,1,1\n1,2,0,1\n2,4,0,4\n3,6,1,4\n");
+  const Json singular = json_of("regress d.csv --target y");
+  EXPECT_EQ(singular["dependent_columns"], Json({"a", "b"}));
+  EXPECT_EQ(singular["std_err"][0], nullptr);
+  EXPECT_THAT(output_of("regress d.csv --target y"),
+              HasSubstr("NA: the column is constant or depends"));
+  EXPECT_TRUE(fails("regress d.csv --target y --solver normal", "auto and qr can fit"));
+}
+
+TEST_F(Command, CrossValidatesTheRidge) {
+  const std::string fit = "regress diabetes.csv --target progression --ridge 0.1,1,1000";
+  const Json path = json_of(fit + " --cv 5");
+  EXPECT_EQ(path["path"].size(), 3U);
+  EXPECT_EQ(path["ridge"], 0.1);
+  EXPECT_THAT(output_of(fit + " --cv 5"), HasSubstr("best"));
+  EXPECT_TRUE(fails(fit, "need --cv", 2));
+}
+
+TEST_F(Command, FindsPrincipalComponents) {
+  const Json fit = json_of("pca wine.csv --exclude cultivar --components 2 --output m");
+  EXPECT_NEAR(fit["explained_variance"][0].get<double>(), 99201.789517, 1e-5);
+  const auto cells = cells_of(output_of("transform m wine.csv"));
+  EXPECT_THAT(cells[0], testing::ElementsAre("PC1", "PC2"));
+  EXPECT_NEAR(std::stod(cells[1][0]), 318.562979, 1e-6);
+  EXPECT_THAT(output_of("pca wine.csv --exclude cultivar"), HasSubstr("99.81%"));
+  EXPECT_TRUE(fails("predict m wine.csv", "is a PCA"));
+}
+
 TEST_F(Command, DescendsToTheSameModel) {
   const std::string fit = "regress diabetes.csv --target progression --solver gd";
   const Json automatic = json_of(fit);
@@ -69,7 +107,7 @@ TEST_F(Command, DescentFlags) {
 
   EXPECT_TRUE(fails(fit + " --start 1,2,3", "--start has 3 numbers, but needs 2"));
   EXPECT_TRUE(fails("regress d.csv --target y --solver gd --learning-rate 9",
-                    "largest stable rate is about 2"));
+                    "largest stable rate is about 1.9"));
   EXPECT_TRUE(fails("regress d.csv --target y --solver gd --learning-rate 0", "positive", 2));
   EXPECT_TRUE(fails(fit + " --batch-size 0", "--batch-size", 2));
   EXPECT_TRUE(fails("regress d.csv --target y --max-iter 5", "needs --solver gd", 2));
@@ -103,6 +141,10 @@ TEST_F(Command, LdaFlags) {
   EXPECT_EQ(chosen["class_scatters"].size(), 3U);
   EXPECT_GT(json_of(fit + " --between-centre average")["between_scatter"][0][0],
             json_of(fit)["between_scatter"][0][0]);
+  EXPECT_EQ(chosen["confusion_matrix"][0], Json({59, 0, 0}));
+  EXPECT_EQ(json_of(fit + " --shrinkage 0.25")["shrinkage"], 0.25);
+  EXPECT_GT(json_of(fit + " --shrinkage auto")["shrinkage"], 0);
+  EXPECT_THAT(output_of(fit), HasSubstr("true \\ predicted"));
   EXPECT_TRUE(fails(fit + " --priors 0.5,0.5", "2 priors for 3 classes"));
 }
 

@@ -121,6 +121,7 @@ TEST_F(CudaRuntime, AnyAllocationMayFail) {
   const auto fit_both = [&](Context& where) {
     const Stored rows(where, x);
     const LdaModel lda = fit_lda(where, rows, host_labels);
+    fit_regression(where, rows, y.view(), {.solver = Solver::qr});
     fit_descent(where, rows, y.view(), {0.1}, {.batch_size = 100, .max_iter = 1});
     return join_columns(to_matrix(transform(where, lda, rows)),
                         to_matrix(predict(where, fit_regression(where, x.view(), y.view()), rows)));

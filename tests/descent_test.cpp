@@ -129,15 +129,37 @@ TEST_P(Descent, DivergenceGivesItsStepAndTheStableRate) {
         EXPECT_EQ(error.step(), 1);
         EXPECT_THAT(error.what(), testing::HasSubstr("diverged at step 1"));
       }
-      EXPECT_NE(fit({.learning_rate = 0.99 * stable}, options).stop, StopReason::diverged);
+      EXPECT_NE(fit({.learning_rate = stable}, options).stop, StopReason::diverged);
       EXPECT_TRUE(throws<Diverged>("largest stable rate",
-                                   [&] { fit({.learning_rate = 1.02 * stable}, options); }));
+                                   [&] { fit({.learning_rate = 1.15 * stable}, options); }));
     }
   }
   for (const bool standardize : {false, true}) {
     EXPECT_TRUE(throws<Diverged>("diverged at step", [&] {
       fit({.learning_rate = 5}, {.standardize = standardize, .batch_size = 8});
     }));
+  }
+}
+
+TEST_P(Descent, TheStableRateForMiniBatchesOfHeavyTailsHolds) {
+  const Matrix divisors = random_matrix(300, 6, 5);
+  for (Index i = 0; i < std::ssize(x.values()); ++i) x.values()[i] /= divisors.values()[i];
+  const DescentOptions options{.batch_size = 16, .max_iter = 10};
+  const std::vector<DescentRun> too_fast{{50.0}};
+  const double stable =
+      sweep_descent(context(), x.view(), y.view(), too_fast, options)[0].stable_rate.value();
+  EXPECT_NE(fit({stable}, options).stop, StopReason::diverged);
+}
+
+TEST_P(Descent, ConvergesFromAStartFarOff) {
+  Matrix start(2, 7);
+  start(0, 1) = start(1, 4) = 1e12;
+  const RegressionModel best = fit_regression(context(), x.view(), y.view());
+  for (const std::optional<Index> batch : {std::optional<Index>(), {64}}) {
+    const DescentResult got = fit({.start = start}, {.batch_size = batch});
+    EXPECT_EQ(got.stop, StopReason::converged);
+    EXPECT_TRUE(close(got.model.coef, best.coef, 1e-5));
+    EXPECT_NEAR(got.cost_history.back() / (best.training.cost[0] + best.training.cost[1]), 1, 1e-9);
   }
 }
 

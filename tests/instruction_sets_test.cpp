@@ -48,6 +48,19 @@ TEST(InstructionSets, EveryPassIsRight) {
   });
 }
 
+TEST(InstructionSets, RefinementIsExactWithOrWithoutFusedInstructions) {
+  // y is the sum of the powers, exactly, and the condition is about 1e8.
+  Matrix x(30, 9);
+  Matrix y(30, 1);
+  for (Index i = 0; i < 30; ++i) {
+    for (Index j = 0; j < 9; ++j) y(i, 0) += x(i, j) = std::pow(i, j + 1);
+  }
+  for_each_instruction_set([&](Context& context) {
+    EXPECT_THAT(fit_regression(context, x.view(), y.view()).coef.values(),
+                testing::Each(testing::DoubleEq(1)));
+  });
+}
+
 TEST(InstructionSets, SixteenBitSpecialValuesSurvive) {
   for_each_instruction_set([](Context& context) {
     for (const DType type : {DType::float16, DType::bfloat16}) {

@@ -48,6 +48,18 @@ TEST_F(ModelFile, ARegressionComesBackWhole) {
   EXPECT_EQ(std::get<RegressionModel>(load_model(path)), saved);
 }
 
+TEST_F(ModelFile, InferenceAndAPcaComeBackWhole) {
+  const Matrix half = random_features(40, 2, 1);
+  const Matrix x = join_columns(half, half);
+  const RegressionModel regression =
+      fit_regression(context, x.view(), random_targets(x, 1, 1).view(), {.inference = true});
+  save(regression, path);
+  EXPECT_EQ(std::get<RegressionModel>(load_model(path)), regression);
+  const PcaModel pca = fit_pca(context, x.view());
+  save(pca, path);
+  EXPECT_EQ(std::get<PcaModel>(load_model(path)), pca);
+}
+
 TEST_F(ModelFile, AnLdaComesBackWhole) {
   const LdaModel saved = fitted_lda();
   save(saved, path);
@@ -66,6 +78,9 @@ TEST_F(ModelFile, FilesOfFormatVersion1StillOpen) {
   EXPECT_THAT(lda.class_weights, testing::ElementsAre(59, 71, 48));
   EXPECT_NEAR(lda.explained_variance_ratio.at(0), 0.68747889, 1e-8);
   EXPECT_EQ(lda.class_scatters.size(), 3U);
+  EXPECT_NEAR(summarize(regression).coef.at(2).std_err.value(), 0.7171055, 1e-7);
+  const auto pca = std::get<PcaModel>(load_model(fixtures + "pca-v1.safetensors"));
+  EXPECT_NEAR(pca.explained_variance.at(0), 99201.789517, 1e-5);
 }
 
 TEST_F(ModelFile, DamageIsRefusedByName) {

@@ -62,6 +62,17 @@ TEST_F(CudaTraffic, ColumnMajor) { check_both_fits(64, Layout::column_major); }
 TEST_F(CudaTraffic, OddRowMajor) { check_both_fits(61, Layout::row_major); }
 TEST_F(CudaTraffic, OddColumnMajor) { check_both_fits(67, Layout::column_major); }
 
+TEST_F(CudaTraffic, CrossValidationReadsXOnce) {
+  const Matrix x = random_features(20'000, 32, 6);
+  const Stored y(context(), random_targets(x, 2, 6));
+  // The counters do not tell X from the rest, so widen X alone: the extra bytes are its reads.
+  const auto bytes = [&](DType type) {
+    const Stored rows(context(), x, {type});
+    return simulate([&] { fit_ridge_path(context(), rows, y); }).bytes_read();
+  };
+  EXPECT_NEAR((bytes(DType::float64) - bytes(DType::float32)) / (20'000.0 * 32 * 4), 1, 0.01);
+}
+
 TEST_F(CudaTraffic, AMiniBatchEpochReadsTheRowsOnceAndLaunchesNothing) {
   const Stored x(context(), random_features(16'384, 64, 4), {DType::float32});
   const Stored y(context(), random_targets(x.values(), 1, 4), {DType::float32});

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "tallfit/buffer.hpp"
@@ -32,6 +33,14 @@ enum class KeepScatter {
   per_class,  ///< Each Sₖ as well: K × n × n values.
 };
 
+enum class ShrinkageRule {
+  oas,          ///< From the pooled scatter alone.
+  ledoit_wolf,  ///< scikit-learn's "auto": for each class, on standardised features. Reads X again.
+};
+
+/// An a from 0 to 1, which turns Σ into (1 − a)Σ + a·tr(Σ)/n·I, or a rule that estimates one.
+using Shrinkage = std::variant<double, ShrinkageRule>;
+
 struct LdaOptions {
   /// One for each class, in the order of the sorted labels: positive, and summing to 1.
   /// Empty means each class's share of the weight.
@@ -40,12 +49,17 @@ struct LdaOptions {
   BetweenCentre between_centre = BetweenCentre::prior_weighted;
   KeepScatter keep_scatter = KeepScatter::none;
   MatrixView weights = {};  ///< m values ≥ 0. A row of weight w counts as w rows.
+  Shrinkage shrinkage = 0.0;
+  /// Replaces the cutoff for the rank that docs/mathematics.md gives.
+  std::optional<double> rank_tolerance = {};
 };
 
 /// The textbook solution for two classes.
 struct TwoClassDiscriminant {
   std::vector<double> direction;  ///< w = S_w⁻¹(m₁ − m₂).
   double ratio = 0;               ///< (wᵀm₁ − wᵀm₂)² / (s₁² + s₂²), with sₖ² = wᵀSₖw.
+  std::vector<double>
+      mean_gap;  ///< m₁ − m₂, with the digits that a large offset takes from the means.
 
   friend bool operator==(const TwoClassDiscriminant&, const TwoClassDiscriminant&) = default;
 };
@@ -62,6 +76,11 @@ struct LdaModel {
   Matrix scalings;
   std::vector<double> fisher_ratios;  ///< J(w) = wᵀS_b w / wᵀS_w w of each direction.
   std::vector<double> explained_variance_ratio;
+  Matrix spare_directions;  ///< As rows: those past LdaOptions::components, for with_priors().
+  BetweenCentre between_centre = BetweenCentre::prior_weighted;
+  /// The a that was used; for Ledoit-Wolf, its mean over the classes. The shrunk Σ stands for
+  /// S_w / N everywhere but in the scatter matrices.
+  double shrinkage = 0;
 
   /// The score of class k is coefₖ · (x − m̄) + biasₖ. Centring keeps it accurate at any offset.
   Matrix coef;
@@ -74,10 +93,11 @@ struct LdaModel {
   Matrix between_scatter;
   std::vector<Matrix> class_scatters;
 
-  Index rows = 0;        ///< Those of positive weight.
-  Index rank = 0;        ///< Of S_w.
-  double condition = 0;  ///< Estimated, of S_w scaled to a unit diagonal.
-  Device device;         ///< Where the fit ran.
+  Index rows = 0;                        ///< Those of positive weight.
+  Index rank = 0;                        ///< Of Σ.
+  double condition = 0;                  ///< Estimated, of Σ scaled to a unit diagonal.
+  std::vector<Index> dependent_columns;  ///< Constant, or in a dependence, within the classes.
+  Device device;                         ///< Where the fit ran.
 
   /// Optional, and the caller's to set. They are saved with the model.
   std::vector<std::string> feature_names;
@@ -88,8 +108,10 @@ struct LdaModel {
 };
 
 /// Fits the m × n features `x` to m labels, which may be any int32 or int64 values.
-/// A singular or badly conditioned S_w is a NumericalError.
 LdaModel fit_lda(Context& context, MatrixView x, MatrixView labels, const LdaOptions& options = {});
+
+/// The model that a fit with these priors would give, without the rows.
+LdaModel with_priors(LdaModel model, std::span<const double> priors);
 
 /// J(w) = wᵀS_b w / wᵀS_w w for any direction. The model must have kept its scatter.
 double fisher_ratio(const LdaModel& model, std::span<const double> direction);
@@ -111,6 +133,10 @@ Device decision_scores(Context& context, const LdaModel& model, MatrixView x, Ou
 /// m × K: each class's probability.
 Array predict_proba(Context& context, const LdaModel& model, MatrixView x);
 Device predict_proba(Context& context, const LdaModel& model, MatrixView x, OutputView out);
+
+/// m × K: the log of each, which stays finite where the probability underflows.
+Array predict_log_proba(Context& context, const LdaModel& model, MatrixView x);
+Device predict_log_proba(Context& context, const LdaModel& model, MatrixView x, OutputView out);
 
 /// m × 1: the label of the most probable class; of the first, in a tie.
 Array predict(Context& context, const LdaModel& model, MatrixView x);

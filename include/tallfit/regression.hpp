@@ -16,10 +16,18 @@
 
 namespace tallfit {
 
+enum class Solver { normal, qr, gradient_descent };
+
 struct RegressionOptions {
   bool intercept = true;
   double ridge = 0;         ///< λ in ‖Xθ − y‖² + λ‖θ₁..ₙ‖², in the features' own units.
   MatrixView weights = {};  ///< m values ≥ 0. A row of weight w counts as w rows.
+  /// Unset means automatic: the normal equation where it gives ten digits, and otherwise QR.
+  /// Solver::normal throws NumericalError for what it cannot solve.
+  std::optional<Solver> solver = {};
+  bool inference = false;  ///< Keep what inference.hpp needs. A ridge has none.
+  /// Replaces the cutoff for the rank that docs/mathematics.md gives.
+  std::optional<double> rank_tolerance = {};
 };
 
 /// How well a model fits some rows, for each target.
@@ -30,7 +38,15 @@ struct RegressionScore {
   friend bool operator==(const RegressionScore&, const RegressionScore&) = default;
 };
 
-enum class Solver { normal, gradient_descent };
+/// What inference.hpp works from.
+struct Uncertainty {
+  Matrix whitener;                 ///< W, with WᵀW = (XᵀX)⁻¹ for X less `centre`.
+  std::vector<double> centre;      ///< The features' means; zeros without an intercept.
+  std::vector<double> null_costs;  ///< Of each target, with no features.
+  double total_weight = 0;
+
+  friend bool operator==(const Uncertainty&, const Uncertainty&) = default;
+};
 
 struct RegressionModel {
   Matrix coef;                    ///< t × n: θ₁..ₙ of each target.
@@ -41,9 +57,14 @@ struct RegressionModel {
   RegressionScore training;
   Index rows = 0;  ///< Those of positive weight.
   Solver solver = Solver::normal;
-  std::optional<Index> rank;  ///< Of X. Unknown after descent, or if only a ridge made it solvable.
+  /// Of X. Unknown after descent, or if Solver::normal needed the ridge to solve.
+  std::optional<Index> rank;
   std::optional<double> condition;  ///< Estimated, of the system scaled to a unit diagonal.
-  Device device;                    ///< Where the fit ran.
+  Index refinement_steps = 0;
+  /// Those that are constant or take part in a dependence. They get the solution of least norm.
+  std::vector<Index> dependent_columns;
+  std::optional<Uncertainty> uncertainty;
+  Device device;  ///< Where the fit ran.
 
   /// Optional, and the caller's to set. They are saved with the model.
   std::vector<std::string> feature_names;
@@ -53,8 +74,7 @@ struct RegressionModel {
   friend bool operator==(const RegressionModel&, const RegressionModel&) = default;
 };
 
-/// Solves the normal equation for the m × n features `x` and the m × t targets `y`.
-/// A singular or badly conditioned system is a NumericalError.
+/// Least squares for the m × n features `x` and the m × t targets `y`.
 RegressionModel fit_regression(Context& context, MatrixView x, MatrixView y,
                                const RegressionOptions& options = {});
 

@@ -13,6 +13,7 @@ enum class Ending {
   values,
   residuals,  ///< The scores less the row's targets.
   softmax,
+  log_softmax,
   arg_max,  ///< The label of the first largest.
 };
 
@@ -28,8 +29,11 @@ struct AffineMap {
 
 /// A score of greater magnitude, or a NaN, makes the pass report failure.
 constexpr double largest_score(const AffineMap& map, const OutputView& out) {
-  const bool narrowed = map.ending == Ending::values && out.type == DType::float32;
-  return narrowed ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const bool narrowed = (map.ending == Ending::values || map.ending == Ending::log_softmax) &&
+                        out.type == DType::float32;
+  // A log-probability can be the difference of two scores.
+  return (map.ending == Ending::log_softmax ? 0.5 : 1) *
+         (narrowed ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max());
 }
 
 }  // namespace tallfit

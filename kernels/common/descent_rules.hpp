@@ -60,7 +60,7 @@ class TrackRules {
     Track track = state_.track(index_);
     if (track.status == TrackStatus::running) {
       bool keep_chain = true;
-      if (track.passes == 0 || track.method == Method::fixed_rate) {
+      if (track.measuring) {
         accept_probe(track);
       } else {
         keep_chain = search_along_probe(track);
@@ -126,11 +126,12 @@ class TrackRules {
     if (track.passes == 0) track.start_cost = track.cost = cost;
     // On all rows, any stable rate lowers the cost at every step.
     const bool rose = !(cost <= track.cost + 1e-9 * track.cost + track.cost_noise);
-    if (state_.mini_batches ? has_blown_up(track, cost) : rose) {
+    const bool stepped = track.passes == 0 || track.method == Method::fixed_rate;
+    if (stepped && (state_.mini_batches ? has_blown_up(track, cost) : rose)) {
       track.status = TrackStatus::diverged;
       return;
     }
-    track.cost = cost;
+    track.measured_cost = track.cost = cost;
     each([&](Index j) {
       array(State::kAnswer)[j] = array(State::kProbe)[j];
       array(State::kGradient)[j] = probe_slope(track, j);
@@ -147,14 +148,14 @@ class TrackRules {
     double* const gradient = array(State::kGradient);
     if (track.method == Method::anchored && !tune_rate(track)) return false;
     // Past here the gradient is rounding, and following it could run off along a flat direction.
-    if (track.norm <= 1e-15 * track.start_norm) return true;
+    if (track.norm <= 1e-15 * track.measured_norm) return true;
 
     each([&](Index j) {
       direction[j] = probe[j];
       curved[j] = probe_slope(track, j);
     });
     const Index size = state_.size();
-    for (Index slot = 0; slot < state_.depth() && slot + 1 < track.passes; ++slot) {
+    for (Index slot = 0; slot < state_.depth() && slot < track.directions; ++slot) {
       const double* const past = state_.past(index_, slot);
       const double overlap = dot(direction, past + size);
       each([&](Index j) {
@@ -173,7 +174,7 @@ class TrackRules {
 
     const double step = -scale * dot(gradient, direction);
     track.cost = std::fmax(0.0, track.cost - step * step / 2);
-    double* const newest = state_.past(index_, (track.passes - 1) % state_.depth());
+    double* const newest = state_.past(index_, track.directions++ % state_.depth());
     each([&](Index j) {
       newest[j] = scale * direction[j];
       newest[size + j] = scale * curved[j];
@@ -199,6 +200,11 @@ class TrackRules {
     return true;
   }
 
+  /// After a start far off, the updates' rounding would come to swamp what is left.
+  static TALLFIT_HOST_DEVICE bool is_stale(const Track& track) {
+    return track.measured_cost > 1e4 * std::fmax(track.cost, track.null_cost);
+  }
+
   TALLFIT_HOST_DEVICE void judge(Track& track) const {
     if (track.status != TrackStatus::running) return;
     const double* const gradient = array(State::kGradient);
@@ -207,31 +213,35 @@ class TrackRules {
           j > 0 ? gradient[j] - state_.drift()[j - 1] * gradient[0] : gradient[0];
       return array(State::kMetric)[j] * centred * centred;
     }));
-    if (track.passes == 0) track.start_norm = std::fmax(track.norm, std::sqrt(track.null_cost));
-    if (track.norm <= track.small_gradient) {
+    if (track.measuring) track.measured_norm = std::fmax(track.norm, std::sqrt(track.null_cost));
+    if (track.norm <= track.small_gradient && !is_stale(track)) {
       track.status = TrackStatus::converged;
     } else if (track.passes == state_.max_steps) {
       track.status = TrackStatus::step_limit;
     }
   }
 
-  TALLFIT_HOST_DEVICE void set_next_probe(const Track& track, bool keep_chain) const {
+  TALLFIT_HOST_DEVICE void set_next_probe(Track& track, bool keep_chain) const {
     double* const probe = array(State::kProbe);
+    // An anchored chain began the epoch at the probe, unless that was a second measurement.
+    const bool from_probe = !track.measuring || track.passes == 0;
+    const bool remeasure = is_stale(track);
+    track.measuring = remeasure || track.method == Method::fixed_rate;
     each([&](Index j) {
       const double downhill = -array(State::kScale)[j] * array(State::kGradient)[j];
       if (track.method == Method::conjugate) {
-        probe[j] = downhill;
+        probe[j] = remeasure ? array(State::kAnswer)[j] : downhill;
       } else if (!state_.mini_batches) {
         probe[j] += track.rate * downhill;
       } else if (double& chain = array(State::kChain)[j]; track.method == Method::fixed_rate) {
         probe[j] = chain;
-      } else {  // The chain began the epoch at the probe. It takes its progress to the new anchor.
-        probe[j] = chain = keep_chain ? chain - probe[j] : 0.0;
+      } else {  // The chain takes its progress to the new anchor.
+        chain = keep_chain && !remeasure ? chain - (from_probe ? probe[j] : 0.0) : 0.0;
+        probe[j] = remeasure ? array(State::kAnswer)[j] : chain;
       }
-      if (j == 0 && track.method != Method::fixed_rate) {
-        state_.targeted()[index_] = 0;
-        if (state_.mini_batches) state_.targeted()[state_.tracks + index_] = 0;
-      }
+      if (j != 0) return;
+      state_.targeted()[index_] = track.measuring ? 1 : 0;
+      if (track.method == Method::anchored) state_.targeted()[state_.tracks + index_] = 0;
     });
   }
 

@@ -22,7 +22,8 @@ enum class TrackStatus : std::int32_t { running, converged, step_limit, diverged
 struct Track {
   Method method = Method::fixed_rate;
   TrackStatus status = TrackStatus::running;
-  Index passes = 0;  ///< One more than its steps: the first pass only evaluates the start.
+  Index passes = 0;      ///< One more than its steps: the first pass only evaluates the start.
+  Index directions = 0;  ///< How many it has searched along.
   double rate = 0;
   double top_rate = 0;        ///< If not 0, `rate` adapts, up to this.
   double ridge = 0;           ///< λ / N.
@@ -32,7 +33,11 @@ struct Track {
 
   double start_cost = 0;
   double cost = 0;
-  double start_norm = 0;
+  /// Where the pass last evaluated the answer itself. Later costs and gradients are updates, whose
+  /// rounding is relative to these.
+  double measured_cost = 0;
+  double measured_norm = 0;
+  bool measuring = true;  ///< Whether the probe is a model, not a direction.
   double norm = 0;
 };
 

@@ -1,9 +1,21 @@
 // What the moments pass takes and gives. All pointers are to the memory of the device that runs it.
 #pragma once
 
+#include <optional>
+
 #include "kernels/common/rows.hpp"
 
 namespace tallfit {
+
+struct ClassRange {
+  int first = 0;
+  int count = 0;
+
+  /// Class k's place in the range, or `count` if it is outside.
+  constexpr int place_of(int k) const {
+    return k >= first && k - first < count ? k - first : count;
+  }
+};
 
 /// With z = [x y] − (the pilot of the row's class) and d columns, a pass adds to these sums.
 struct ShiftedSums {
@@ -12,7 +24,9 @@ struct ShiftedSums {
   double* weights = nullptr;       ///< K: Σ w.
   double* sums = nullptr;          ///< K × d: Σ w z.
   double* products = nullptr;      ///< d × d, row-major, upper triangle only: Σ w z zᵀ.
-  bool per_class = false;          ///< `products` holds K such matrices, one for each class.
+  /// If set, only these classes are summed, each with products of its own. All four arrays then
+  /// start at the first of them.
+  std::optional<ClassRange> per_class = {};
 };
 
 }  // namespace tallfit

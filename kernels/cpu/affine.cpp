@@ -84,7 +84,7 @@ class Mapper {
   void finish(Index first, Index count) const {
     if (map_.ending == Ending::arg_max) return store_labels(first, count);
     if (map_.ending == Ending::residuals) subtract_targets(first, count);
-    if (map_.ending == Ending::softmax) apply_softmax();
+    if (map_.ending == Ending::softmax || map_.ending == Ending::log_softmax) apply_softmax();
     if (out_.type == DType::float64) return store_scores<double>(first, count);
     store_scores<float>(first, count);
   }
@@ -98,6 +98,7 @@ class Mapper {
   void apply_softmax() const {
     // exp of anything lower is 0, and Highway's Exp is not defined for every magnitude.
     const Vector lowest = hn::Set(kDoubles, -800.0);
+    const bool logs = map_.ending == Ending::log_softmax;
     for (Index lane = 0; lane < kStrip; lane += kLanes) {
       Vector largest = hn::Load(kDoubles, scores_of(0) + lane);
       for (Index j = 1; j < map_.outputs; ++j) {
@@ -107,13 +108,14 @@ class Mapper {
       for (Index j = 0; j < map_.outputs; ++j) {
         const Vector gap = hn::Sub(hn::Load(kDoubles, scores_of(j) + lane), largest);
         const Vector odds = hn::Exp(kDoubles, hn::IfThenElse(hn::Gt(gap, lowest), gap, lowest));
-        hn::Store(odds, kDoubles, scores_of(j) + lane);
+        hn::Store(logs ? gap : odds, kDoubles, scores_of(j) + lane);
         total = hn::Add(total, odds);
       }
-      const Vector scale = hn::Div(hn::Set(kDoubles, 1.0), total);
+      const Vector scale = hn::Div(hn::Set(kDoubles, 1.0), logs ? hn::Set(kDoubles, 1.0) : total);
+      const Vector shift = logs ? hn::Log(kDoubles, total) : hn::Zero(kDoubles);
       for (Index j = 0; j < map_.outputs; ++j) {
         double* const odds = scores_of(j) + lane;
-        hn::Store(hn::Mul(hn::Load(kDoubles, odds), scale), kDoubles, odds);
+        hn::Store(hn::MulSub(hn::Load(kDoubles, odds), scale, shift), kDoubles, odds);
       }
     }
   }

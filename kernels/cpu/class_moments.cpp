@@ -11,7 +11,8 @@ namespace tallfit::cpu {
 void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads) {
   constexpr Index kChunkRows = Index{1} << 20;
   const Index width = rows.width();
-  const Index classes = totals.classes.count;
+  const ClassRange range = totals.per_class.value();
+  const Index classes = range.count;
   std::vector<Index> order(std::min(kChunkRows, rows.count()));
   std::vector<Index> starts(classes + 1);
 
@@ -19,14 +20,14 @@ void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads)
     const Rows chunk = rows.range(first, std::min(kChunkRows, rows.count() - first));
 
     // A counting sort. Filling each list from its end leaves `starts` at the lists' beginnings.
+    // Rows that do not count come last.
+    const auto place_of = [&](Index row) {
+      return chunk.weight(row) > 0 ? range.place_of(totals.classes(chunk.label(row))) : range.count;
+    };
     std::ranges::fill(starts, 0);
-    for (Index row = 0; row < chunk.count(); ++row) {
-      if (chunk.weight(row) > 0) ++starts[totals.classes(chunk.label(row))];
-    }
+    for (Index row = 0; row < chunk.count(); ++row) ++starts[place_of(row)];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (Index row = chunk.count() - 1; row >= 0; --row) {
-      if (chunk.weight(row) > 0) order[--starts[totals.classes(chunk.label(row))]] = row;
-    }
+    for (Index row = chunk.count() - 1; row >= 0; --row) order[--starts[place_of(row)]] = row;
 
     for (Index k = 0; k < classes; ++k) {
       const std::span<const Index> members(order.data() + starts[k], order.data() + starts[k + 1]);

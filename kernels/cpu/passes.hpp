@@ -8,6 +8,8 @@
 #include "kernels/common/affine_map.hpp"
 #include "kernels/common/census.hpp"
 #include "kernels/common/descent_state.hpp"
+#include "kernels/common/double_double.hpp"
+#include "kernels/common/row_operations.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/common/shifted_sums.hpp"
 #include "kernels/common/walk.hpp"
@@ -33,6 +35,11 @@ bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out,
 /// Adds each batch of `walk` to the sums of `pass`, and after it moves the tracks of `descent`.
 void walk_gradients(const Rows& rows, const Walk& walk, const GradientSums& pass,
                     const DescentState& descent, int threads);
+
+void add_exact_gradient(const Rows& rows, const ExactGradient& pass, int threads);
+
+void for_each_row(const Rows& rows, const RowOperation& operation, const OutputView& out,
+                  int threads);
 
 /// The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
 std::optional<Cell> find_non_finite(const Rows& rows);

@@ -138,7 +138,8 @@ __global__ void __launch_bounds__(kThreads, kMinBlocks)
 
   // Softmax needs the total before it can store. If the scores do not fit in registers, a second
   // sweep computes them again: the output may be float32, and so cannot hold them meanwhile.
-  const int sweeps = ending == Ending::softmax && all_outputs > kOutputs ? 2 : 1;
+  const bool normalizes = ending == Ending::softmax || ending == Ending::log_softmax;
+  const int sweeps = normalizes && all_outputs > kOutputs ? 2 : 1;
   Leader leader;
   bool in_range = true;
   for (int sweep = 0; sweep < sweeps; ++sweep) {
@@ -152,19 +153,22 @@ __global__ void __launch_bounds__(kThreads, kMinBlocks)
       const double previous_largest = leader.score;
       leader.update(scores, first, outputs);
       if (ending == Ending::arg_max) continue;
-      if (ending == Ending::softmax) {
+      if (normalizes) {
         double added = 0;
 #pragma unroll
         for (int j = 0; j < kOutputs; ++j) {
-          scores[j] = j < outputs ? exp(scores[j] - leader.score) : 0.0;
-          added += scores[j];
+          const double gap = scores[j] - leader.score;
+          const double odds = j < outputs ? exp(gap) : 0.0;
+          added += odds;
+          scores[j] = ending == Ending::softmax ? odds : gap;
         }
         if (sweep == 0)
           leader.total = fma(leader.total, exp(previous_largest - leader.score), added);
         if (sweep + 1 < sweeps) continue;
-        const double scale = __drcp_rn(leader.total);
+        const double scale = ending == Ending::softmax ? __drcp_rn(leader.total) : 1.0;
+        const double shift = ending == Ending::softmax ? 0.0 : log(leader.total);
 #pragma unroll
-        for (double& score : scores) score *= scale;
+        for (double& score : scores) score = fma(score, scale, -shift);
       }
       store_scores(scores, shared, task, first_row, count, first, outputs);
     }

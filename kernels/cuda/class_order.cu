@@ -27,20 +27,21 @@ struct QueueAllocator {
 };
 
 __global__ void __launch_bounds__(kItemThreads)
-    classify_kernel(Rows rows, ClassLookup lookup, int* classes, int* numbers) {
+    classify_kernel(Rows rows, ClassLookup lookup, ClassRange range, int* classes, int* numbers) {
   for_each_item(rows.count(), [&](Index row) {
-    classes[row] = rows.weight(row) > 0 ? lookup(rows.label(row)) : lookup.count;
+    classes[row] = rows.weight(row) > 0 ? range.place_of(lookup(rows.label(row))) : range.count;
     numbers[row] = static_cast<int>(row);
   });
 }
 
 }  // namespace
 
-ClassOrder::ClassOrder(const Queue& queue, const Rows& source, const ClassLookup& lookup)
-    : classes(queue, source.count()), rows(queue, source.count()), starts(queue, lookup.count + 1) {
+ClassOrder::ClassOrder(const Queue& queue, const Rows& source, const ClassLookup& lookup,
+                       ClassRange range)
+    : classes(queue, source.count()), rows(queue, source.count()), starts(queue, range.count + 1) {
   const int count = static_cast<int>(source.count());
   classify_kernel<<<item_blocks(queue, count), kItemThreads, 0, queue.stream()>>>(
-      source, lookup, classes.data(), rows.data());
+      source, lookup, range, classes.data(), rows.data());
   check_launch();
 
   QueueAllocator allocator{&queue};
@@ -49,7 +50,7 @@ ClassOrder::ClassOrder(const Queue& queue, const Rows& source, const ClassLookup
   try {
     thrust::stable_sort_by_key(policy, classes.data(), classes.data() + count, rows.data());
     thrust::lower_bound(policy, classes.data(), classes.data() + count, first_class,
-                        first_class + lookup.count + 1, starts.data());
+                        first_class + range.count + 1, starts.data());
   } catch (const thrust::system_error& error) {
     throw DeviceError(error.what());
   }

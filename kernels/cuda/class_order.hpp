@@ -2,14 +2,15 @@
 #pragma once
 
 #include "kernels/common/rows.hpp"
+#include "kernels/common/shifted_sums.hpp"
 #include "src/cuda/queue.hpp"
 
 namespace tallfit::gpu {
 
 /// Positions [starts[k], starts[k + 1]) hold class k's rows in increasing order. Rows of weight 0
-/// count as class K, and so come last.
+/// or outside the range count as class K, and so come last.
 struct ClassOrder {
-  ClassOrder(const Queue& queue, const Rows& rows, const ClassLookup& lookup);
+  ClassOrder(const Queue& queue, const Rows& rows, const ClassLookup& lookup, ClassRange range);
 
   Scratch<int> classes;  ///< For each position.
   Scratch<int> rows;     ///< For each position.

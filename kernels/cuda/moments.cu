@@ -23,11 +23,12 @@ constexpr Index kMaxSortedRows = Index{1} << 21;
 /// A class's rows may all fall to one block, whose running sums should stay short.
 constexpr Index kMaxGatheredRows = Index{1} << 17;
 
-/// Row i of `gathered` becomes row order[i] of [X Y w].
+/// Row i of `gathered` becomes row order[i] of [X Y w], for i < *count.
 __global__ void __launch_bounds__(kItemThreads)
-    gather_kernel(Rows rows, const int* __restrict__ order, double* gathered, Index pitch) {
+    gather_kernel(Rows rows, const int* __restrict__ order, const int* count, double* gathered,
+                  Index pitch) {
   const Index width = rows.width();
-  for_each_item(rows.count() * (width + 1), [&](Index item) {
+  for_each_item(*count * (width + 1), [&](Index item) {
     const Index position = item / (width + 1);
     const Index col = item % (width + 1);
     const int row = order[position];
@@ -46,7 +47,8 @@ void add_with_many_classes(const Queue& queue, const Rows& rows, const ShiftedSu
   add_scatter(queue, rows, totals);
   const Index runs = ceil_div(kWorkspaceDoubles, rows.width() + 1);
   for_each_chunk(rows, std::min(kMaxSortedRows, runs * kClassSumRun), [&](const Rows& chunk) {
-    add_class_sums(queue, chunk, ClassOrder(queue, chunk, totals.classes), totals);
+    add_class_sums(queue, chunk,
+                   ClassOrder(queue, chunk, totals.classes, {0, totals.classes.count}), totals);
   });
 }
 
@@ -57,9 +59,11 @@ void add_with_class_scatters(const Queue& queue, const Rows& rows, const Shifted
       std::min({rows.count(), kMaxGatheredRows, ceil_div(kWorkspaceDoubles, pitch)});
   const Scratch<double> gathered(queue, chunk_rows * pitch);
   for_each_chunk(rows, chunk_rows, [&](const Rows& chunk) {
-    const ClassOrder order(queue, chunk, totals.classes);
+    const ClassOrder order(queue, chunk, totals.classes, totals.per_class.value());
     gather_kernel<<<item_blocks(queue, chunk.count() * (width + 1)), kItemThreads, 0,
-                    queue.stream()>>>(chunk, order.rows.data(), gathered.data(), pitch);
+                    queue.stream()>>>(chunk, order.rows.data(),
+                                      order.starts.data() + totals.per_class->count,
+                                      gathered.data(), pitch);
     check_launch();
     const MatrixView all = row_major(gathered.data(), chunk.count(), pitch);
     const Rows ordered{.x = all.col_range(0, width),

@@ -7,6 +7,8 @@
 #include "kernels/common/affine_map.hpp"
 #include "kernels/common/census.hpp"
 #include "kernels/common/descent_state.hpp"
+#include "kernels/common/double_double.hpp"
+#include "kernels/common/row_operations.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/common/shifted_sums.hpp"
 #include "kernels/common/walk.hpp"
@@ -32,6 +34,11 @@ void walk_gradients(const Queue& queue, const Rows& rows, const Walk& walk,
                     const GradientSums& pass, const DescentState& descent);
 
 void write_batch_outputs(const Queue& queue, const GradientSums& pass, const BatchOutputs& outputs);
+
+void add_exact_gradient(const Queue& queue, const Rows& rows, const ExactGradient& pass);
+
+void for_each_row(const Queue& queue, const Rows& rows, const RowOperation& operation,
+                  const OutputView& out);
 
 /// Waits. The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
 std::optional<Cell> find_non_finite(const Queue& queue, const Rows& rows);

@@ -213,7 +213,7 @@ int fewest_turns(const ScatterPlan& plan) {
 
 template <class T, class Product>
 void launch(const Queue& queue, const Rows& rows, const int* starts, const ShiftedSums& totals) {
-  const int segments = starts != nullptr ? totals.classes.count : 1;
+  const int segments = starts != nullptr ? totals.per_class.value().count : 1;
   const int classes = starts != nullptr ? 1 : totals.classes.count;
   const Card& card = queue.card();
   const ScatterPlan plan =

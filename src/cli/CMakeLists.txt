@@ -3,6 +3,7 @@ find_library(LIBCSV csv REQUIRED)
 
 add_executable(tallfit_command
   apply_command.cpp
+  confusion.cpp
   csv_records.cpp
   csv_table.cpp
   descent_runs.cpp
@@ -13,7 +14,9 @@ add_executable(tallfit_command
   npy_array.cpp
   npy_table.cpp
   output.cpp
+  pca_command.cpp
   regress_command.cpp
+  regression_report.cpp
   table.cpp
   text.cpp
   training_data.cpp)

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <iterator>
 #include <numeric>
@@ -21,8 +22,7 @@ constexpr Index kValuesPerChunk = Index{1} << 20;
 /// Finds the model's features in the file: by name if both have names, and otherwise by position,
 /// among either the features alone or all the columns of the fitted file.
 template <class Fitted>
-std::vector<Index> match_features(const Table& table, const Fitted& model) {
-  const Index features = model.coef.cols();
+std::vector<Index> match_features(const Table& table, const Fitted& model, Index features) {
   const auto note = [&](const char* key) {
     return model.notes.contains(key) ? model.notes.at(key) : std::string();
   };
@@ -49,8 +49,11 @@ std::vector<Index> match_features(const Table& table, const Fitted& model) {
     }
   }
   if (std::ssize(cols) != features) {
-    refuse("{} has {}, but the model was fitted to {}", table.file_name(),
-           counted(table.width(), "column"), counted(features, "feature"));
+    refuse("{} has {}, but the model was fitted to {}{}", table.file_name(),
+           counted(table.width(), "column"), counted(features, "feature"),
+           fitted.is_array() && std::ssize(fitted) != features
+               ? fmt::format(", in a file of {} columns", fitted.size())
+               : "");
   }
   return cols;
 }
@@ -80,9 +83,10 @@ std::string format_rows(const Results& results, const MatrixView& x) {
 }
 
 template <class Fitted>
-void write_results(const DataArguments& data, const Fitted& model, const Results& results) {
+void write_results(const DataArguments& data, const Fitted& model, Index feature_count,
+                   const Results& results) {
   const auto table = open_table(data.path, data.header);
-  const std::vector<Index> features = match_features(*table, model);
+  const std::vector<Index> features = match_features(*table, model, feature_count);
   const Values values = table->read({.features = features}).features;
 
   std::string header;
@@ -101,6 +105,27 @@ void write_results(const DataArguments& data, const Fitted& model, const Results
   }
 }
 
+constexpr std::array kStems{"prediction", "lower", "upper"};
+
+void predict_with_intervals(Context& context, const RegressionModel& model,
+                            const ApplyArguments& arguments, MatrixView x, OutputView out) {
+  const Index targets = model.coef.rows();
+  const auto ends = predict_interval(context, model, x, arguments.interval.value(), arguments.level)
+                        .download<double>();
+  Matrix predictions(x.rows, targets);
+  predict(context, model, x, row_major(predictions.data(), x.rows, targets));
+  auto* const cells = static_cast<double*>(out.data);
+  for (Index i = 0; i < x.rows * targets; ++i) {
+    cells[3 * i] = predictions.values()[i];
+    std::copy_n(&ends[2 * i], 2, &cells[3 * i + 1]);
+  }
+}
+
+void predict_with(Context& /*context*/, const PcaModel& /*model*/,
+                  const ApplyArguments& arguments) {
+  refuse("{} is a PCA, which predicts nothing; use `tallfit transform`", arguments.model);
+}
+
 void predict_with(Context& context, const RegressionModel& model, const ApplyArguments& arguments) {
   if (arguments.probabilities)
     refuse("--proba needs an LDA, but {} is a regression", arguments.model);
@@ -109,12 +134,21 @@ void predict_with(Context& context, const RegressionModel& model, const ApplyArg
                   }};
   for (Index t = 0; t < model.coef.rows(); ++t) {
     const std::string name = model.target_names.empty() ? std::to_string(t) : model.target_names[t];
-    results.header.push_back(model.coef.rows() == 1 ? "prediction" : "prediction_" + name);
+    for (const char* const stem : std::span(kStems).first(arguments.interval ? 3 : 1)) {
+      results.header.push_back(model.coef.rows() == 1 ? stem : fmt::format("{}_{}", stem, name));
+    }
   }
-  write_results(arguments.data, model, results);
+  if (arguments.interval) {
+    results.compute = [&](MatrixView x, OutputView out) {
+      predict_with_intervals(context, model, arguments, x, out);
+    };
+  }
+  write_results(arguments.data, model, model.coef.cols(), results);
 }
 
 void predict_with(Context& context, LdaModel& model, const ApplyArguments& arguments) {
+  if (arguments.interval)
+    refuse("--interval needs a regression, but {} is an LDA", arguments.model);
   Results results{.header = {"prediction"}};
   for (std::size_t k = 0; k < model.classes.size(); ++k) {
     const std::string name =
@@ -129,7 +163,17 @@ void predict_with(Context& context, LdaModel& model, const ApplyArguments& argum
   if (arguments.probabilities) {
     results.compute = [&](MatrixView x, OutputView out) { predict_proba(context, model, x, out); };
   }
-  write_results(arguments.data, model, results);
+  write_results(arguments.data, model, model.coef.cols(), results);
+}
+
+template <class Fitted>
+void transform_with(Context& context, const Fitted& model, const DataArguments& data,
+                    const char* prefix, Index features, Index directions) {
+  Results results{.header = {}, .compute = [&](MatrixView x, OutputView out) {
+                    transform(context, model, x, out);
+                  }};
+  for (Index i = 1; i <= directions; ++i) results.header.push_back(fmt::format("{}{}", prefix, i));
+  write_results(data, model, features, results);
 }
 
 }  // namespace
@@ -143,16 +187,16 @@ void run_predict(const ApplyArguments& arguments) {
 void run_transform(const ApplyArguments& arguments) {
   Context context(arguments.data.context);
   const Model model = load_model(arguments.model);
-  const auto* const lda = std::get_if<LdaModel>(&model);
-  if (lda == nullptr) refuse("transform needs an LDA, but {} is a regression", arguments.model);
-  if (lda->scalings.empty())
-    refuse("{} has no directions: its class means are equal", arguments.model);
-  Results results{.header = {}, .compute = [&](MatrixView x, OutputView out) {
-                    transform(context, *lda, x, out);
-                  }};
-  for (Index i = 1; i <= lda->scalings.cols(); ++i)
-    results.header.push_back(fmt::format("LD{}", i));
-  write_results(arguments.data, *lda, results);
+  if (const auto* const pca = std::get_if<PcaModel>(&model)) {
+    transform_with(context, *pca, arguments.data, "PC", pca->components.cols(),
+                   pca->components.rows());
+  } else if (const auto* const lda = std::get_if<LdaModel>(&model)) {
+    if (lda->scalings.empty())
+      refuse("{} has no directions: its class means are equal", arguments.model);
+    transform_with(context, *lda, arguments.data, "LD", lda->scalings.rows(), lda->scalings.cols());
+  } else {
+    refuse("transform needs an LDA or a PCA, but {} is a regression", arguments.model);
+  }
 }
 
 }  // namespace tallfit::cli

@@ -8,7 +8,9 @@
 #include "src/cli/table.hpp"
 #include "tallfit/context.hpp"
 #include "tallfit/descent.hpp"
+#include "tallfit/inference.hpp"
 #include "tallfit/lda.hpp"
+#include "tallfit/pca.hpp"
 #include "tallfit/regression.hpp"
 
 namespace tallfit::cli {
@@ -30,8 +32,12 @@ struct FitArguments {
 };
 
 struct RegressArguments {
-  RegressionOptions direct;
-  bool by_descent = false;
+  std::optional<Solver> solver;
+  bool intercept = true;
+  std::vector<double> ridges{0};  ///< Several need `folds`.
+  std::optional<Index> folds;
+  std::optional<double> rank_tolerance;
+  double level = 0.95;
   DescentOptions descent;
   std::vector<std::optional<double>> rates{std::nullopt};  ///< Several make a sweep.
   std::optional<std::string> start;                        ///< Numbers, or a model's file.
@@ -41,10 +47,13 @@ struct ApplyArguments {
   std::string model;
   DataArguments data;
   bool probabilities = false;
+  std::optional<Interval> interval;
+  double level = 0.95;
 };
 
 void run_regress(const FitArguments& arguments, const RegressArguments& regress);
 void run_lda(const FitArguments& arguments, LdaOptions options);
+void run_pca(const FitArguments& arguments, PcaOptions options);
 void run_predict(const ApplyArguments& arguments);
 void run_transform(const ApplyArguments& arguments);
 void run_devices(bool json);

@@ -29,9 +29,13 @@ Matrix read_start(const std::string& text, const TrainingData& data, bool interc
   const Model saved = load_model(text);
   const auto* const model = std::get_if<RegressionModel>(&saved);
   if (model == nullptr) refuse("--start needs a regression, but {} is not one", text);
-  if (!model->feature_names.empty() && model->feature_names != data.feature_names) {
-    refuse("--start {} was fitted to other features: {}", text, quoted_list(model->feature_names));
-  }
+  const auto require_same = [&](const auto& saved_names, const auto& names, const char* what) {
+    if (saved_names.empty() || saved_names == names) return;
+    refuse("--start {} needs the same {} in the same order: {}", text, what,
+           quoted_list(saved_names));
+  };
+  require_same(model->feature_names, data.feature_names, "features");
+  require_same(model->target_names, data.target_names, "targets");
   return parameters_of(*model);
 }
 
@@ -56,13 +60,14 @@ DescentRuns::DescentRuns(Context& context, const TrainingData& data,
                          arguments.descent.batch_size
                      ? "epoch"
                      : "step"),
-      takes_all_steps_(arguments.descent.tol == 0) {
+      takes_all_steps_(arguments.descent.tol == 0),
+      standardizes_(arguments.descent.standardize) {
   DescentOptions options = arguments.descent;
-  options.intercept = arguments.direct.intercept;
+  options.intercept = arguments.intercept;
   options.weights = data.columns.weights.view;
   const Matrix start =
       arguments.start ? read_start(*arguments.start, data, options.intercept) : Matrix();
-  for (const auto& rate : arguments.rates) runs_.push_back({rate, arguments.direct.ridge, start});
+  for (const auto& rate : arguments.rates) runs_.push_back({rate, arguments.ridges.front(), start});
 
   const MatrixView& x = data.columns.features.view;
   const MatrixView& y = data.columns.targets.view;
@@ -73,7 +78,7 @@ DescentRuns::DescentRuns(Context& context, const TrainingData& data,
   };
   best_ = std::ranges::min_element(results_, {}, rank) - results_.begin();
   if (const auto stable_rate = best().stable_rate) {
-    refuse("every run diverged; the largest stable rate is about {:.3g}", *stable_rate);
+    refuse("every run diverged; the largest stable rate is about {:.2g}", *stable_rate);
   }
 }
 
@@ -98,8 +103,8 @@ Json DescentRuns::report() const {
 }
 
 void DescentRuns::print_summary() const {
-  TextTable table{{"learning rate", "stop", fmt::format("{}s", step_name_), "first cost",
-                   "last cost", "gradient norm"}};
+  TextTable table{{"learning rate", "stop", fmt::format("{}s", step_name_), "first J", "last J",
+                   "gradient norm"}};
   for (std::size_t run = 0; run < runs_.size(); ++run) {
     const DescentResult& result = results_[run];
     const auto rate = runs_[run].learning_rate;
@@ -112,13 +117,15 @@ void DescentRuns::print_summary() const {
                      diverged ? "" : fmt::format("{:.2g}", result.gradient_norm)});
   }
   print_table(table);
+  if (runs_.front().ridge > 0) write_output("  J is the cost and the ridge term together.\n");
 }
 
 void DescentRuns::warn_if_unconverged() const {
   if (best().stop != StopReason::step_limit || takes_all_steps_) return;
-  fmt::print(stderr, "tallfit: the descent did not converge in {}; raise --max-iter{}\n",
+  fmt::print(stderr, "tallfit: the descent did not converge in {}; raise --max-iter{}{}\n",
              counted(best().steps, step_name_),
-             runs_[best_].learning_rate ? ", or leave --learning-rate at auto" : "");
+             runs_[best_].learning_rate ? ", or leave --learning-rate at auto" : "",
+             standardizes_ ? "" : ", or drop --no-standardize");
 }
 
 }  // namespace tallfit::cli

@@ -31,6 +31,7 @@ class DescentRuns {
   std::size_t best_ = 0;
   const char* step_name_;
   bool takes_all_steps_;
+  bool standardizes_;
 };
 
 }  // namespace tallfit::cli

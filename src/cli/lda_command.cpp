@@ -1,5 +1,6 @@
 // tallfit lda
 #include "src/cli/commands.hpp"
+#include "src/cli/confusion.hpp"
 #include "src/cli/output.hpp"
 #include "src/cli/text.hpp"
 #include "src/cli/training_data.hpp"
@@ -8,14 +9,15 @@
 namespace tallfit::cli {
 namespace {
 
-/// More would not fit across a terminal.
-constexpr Index kMostDirectionsShown = 6;
-
-Json report(const LdaModel& model) {
+Json report(const LdaModel& model, const Confusion& confusion) {
   Json json{{"features", model.feature_names},
             {"rows", model.rows},
             {"rank", model.rank},
+            {"dependent_columns", names_at(model.feature_names, model.dependent_columns)},
             {"condition", model.condition},
+            {"shrinkage", model.shrinkage},
+            {"accuracy", confusion.accuracy},
+            {"confusion_matrix", json_of(confusion.matrix)},
             {"device", to_string(model.device)},
             {"classes", model.class_names},
             {"class_weights", model.class_weights},
@@ -36,29 +38,18 @@ Json report(const LdaModel& model) {
   return json;
 }
 
-void print_directions(const LdaModel& model) {
-  const Index shown = std::min(model.scalings.cols(), kMostDirectionsShown);
-  const auto row_of = [&](std::string name, const auto& value_of) {
-    std::vector<std::string> row{std::move(name)};
-    for (Index i = 0; i < shown; ++i) row.push_back(value_of(i));
-    return row;
-  };
-  const auto direction_name = [](Index i) { return fmt::format("LD{}", i + 1); };
-
-  print_table({row_of("", direction_name),
-               row_of("Fisher's ratio", [&](Index i) { return rounded(model.fisher_ratios[i]); }),
-               row_of("share of separation", [&](Index i) {
-                 return fmt::format("{:.2f}%", 100 * model.explained_variance_ratio[i]);
-               })});
-  TextTable table{row_of("feature", direction_name)};
-  for (Index j = 0; j < model.scalings.rows(); ++j) {
-    table.push_back(
-        row_of(model.feature_names[j], [&](Index i) { return rounded(model.scalings(j, i)); }));
+void print_confusion(const LdaModel& model, const Confusion& confusion) {
+  constexpr Index kMostShown = 20;  // More would not fit across a terminal.
+  write_output(fmt::format("\nAccuracy on the training rows: {:.2f}%\n", 100 * confusion.accuracy));
+  if (confusion.matrix.empty() || confusion.matrix.rows() > kMostShown) return;
+  TextTable table{{"true \\ predicted"}};
+  table[0].insert(table[0].end(), model.class_names.begin(), model.class_names.end());
+  for (Index k = 0; k < confusion.matrix.rows(); ++k) {
+    table.push_back({model.class_names[k]});
+    for (const double weight : confusion.matrix.row(k))
+      table.back().push_back(fmt::format("{:.12g}", weight));
   }
   print_table(table);
-  if (shown < model.scalings.cols()) {
-    write_output(fmt::format("\n  --json gives all {} directions\n", model.scalings.cols()));
-  }
 }
 
 void print_summary(const LdaModel& model, const std::string& label_name, bool weighted) {
@@ -66,6 +57,8 @@ void print_summary(const LdaModel& model, const std::string& label_name, bool we
                            in_quotes(label_name), counted(model.means.cols(), "feature"),
                            counted(model.rows, "row"), counted(model.means.rows(), "class"),
                            to_string(model.device)));
+  print_rank(model.rank, model.condition, names_at(model.feature_names, model.dependent_columns));
+  if (model.shrinkage > 0) write_output(fmt::format("Shrinkage {}\n", rounded(model.shrinkage)));
   TextTable classes{{"class", weighted ? "weight" : "rows", "prior"}};
   for (std::size_t k = 0; k < model.classes.size(); ++k) {
     classes.push_back({model.class_names[k], fmt::format("{:.12g}", model.class_weights[k]),
@@ -75,7 +68,8 @@ void print_summary(const LdaModel& model, const std::string& label_name, bool we
   if (model.scalings.empty()) {
     write_output("\nThe class means are equal, so no direction separates them.\n");
   } else {
-    print_directions(model);
+    print_directions({"LD", "Fisher's ratio", "share of separation"}, model.fisher_ratios,
+                     model.explained_variance_ratio, model.scalings, model.feature_names);
   }
 }
 
@@ -92,11 +86,13 @@ void run_lda(const FitArguments& arguments, LdaOptions options) {
   model.notes = data.notes;
   for (const std::int64_t label : model.classes) model.class_names.push_back(labels.names[label]);
 
+  const Confusion confusion = confusion_of(context, model, data.columns);
   if (arguments.output) save(model, *arguments.output);
   if (arguments.json) {
-    print_json(report(model));
+    print_json(report(model, confusion));
   } else {
     print_summary(model, data.label_name, arguments.weights.has_value());
+    print_confusion(model, confusion);
   }
 }
 

@@ -95,6 +95,19 @@ CLI::Option* add_amount(CLI::App& app, const std::string& name, const std::strin
                              });
 }
 
+void add_level(CLI::App& app, double& level) {
+  add_flag_with_value(app, "--level", "P", "Of the intervals; 0.95", "a number between 0 and 1",
+                      [&level](const std::string& text) {
+                        level = parse_number(text).value_or(0);
+                        return level > 0 && level < 1;
+                      });
+}
+
+void add_rank_tolerance(CLI::App& app, std::optional<double>& tolerance) {
+  add_amount(app, "--rank-tolerance", "T",
+             "Directions this short, beside their columns' norms, count as absent", tolerance);
+}
+
 std::vector<CLI::Option*> add_descent_flags(CLI::App& app, RegressArguments& regress) {
   DescentOptions& descent = regress.descent;
   const auto take_rates = [&regress](const std::string& text) {
@@ -129,18 +142,40 @@ void add_regress(CLI::App& app, FitArguments& fit, RegressArguments& regress) {
       ->required()
       ->type_name("COLS")
       ->allow_extra_args(false);
-  add_choice(command, "--solver", "The normal equation, or gradient descent", regress.by_descent,
-             {{"auto", false}, {"normal", false}, {"gd", true}});
-  add_amount(command, "--ridge", "L", "Add L times the squared norm of the coefficients",
-             regress.direct.ridge);
+  add_choice(command, "--solver",
+             "The normal equation, QR or gradient descent; auto picks between the first two",
+             regress.solver,
+             {{"auto", std::nullopt},
+              {"normal", Solver::normal},
+              {"qr", Solver::qr},
+              {"gd", Solver::gradient_descent}});
+  const CLI::Option* const ridge =
+      add_flag_with_value(command, "--ridge", "L",
+                          "Add L times the squared norm of the coefficients; with --cv, a list",
+                          "numbers that are not negative", [&regress](const std::string& text) {
+                            regress.ridges = parse_numbers(text).value_or(std::vector{-1.0});
+                            return std::ranges::min(regress.ridges) >= 0;
+                          });
+  add_count(command, "--cv", "Choose among the ridges by cross-validation on this many folds",
+            regress.folds, 2);
   command.add_flag_callback(
-      "--no-intercept", [&regress] { regress.direct.intercept = false; }, "Fit through the origin");
+      "--no-intercept", [&regress] { regress.intercept = false; }, "Fit through the origin");
+  add_level(command, regress.level);
+  add_rank_tolerance(command, regress.rank_tolerance);
   add_fit_flags(command, fit);
-  command.callback([&fit, &regress, descent_flags = add_descent_flags(command, regress)] {
-    for (const CLI::Option* flag : descent_flags) {
-      if (!flag->empty() && !regress.by_descent)
-        throw CLI::ValidationError(flag->get_name() + " needs --solver gd");
-    }
+  command.callback([&fit, &regress, ridge, descent_flags = add_descent_flags(command, regress)] {
+    const auto require = [](bool holds, const std::string& message) {
+      if (!holds) throw CLI::ValidationError(message);
+    };
+    const bool by_descent = regress.solver == Solver::gradient_descent;
+    for (const CLI::Option* flag : descent_flags)
+      require(flag->empty() || by_descent, flag->get_name() + " needs --solver gd");
+    require(regress.folds || regress.ridges.size() == 1,
+            "several ridges need --cv, to choose among them");
+    require(!regress.folds || !ridge->empty(), "--cv needs --ridge");
+    require(!regress.folds || !regress.solver, "--cv chooses its own solver");
+    require(!regress.rank_tolerance || !(by_descent || regress.folds),
+            "--rank-tolerance does not apply to --solver gd or --cv");
     run_regress(fit, regress);
   });
 }
@@ -158,12 +193,32 @@ void add_lda(CLI::App& app, FitArguments& fit, LdaOptions& options) {
       command, "--between-centre", "The centre of the between-class scatter",
       options.between_centre,
       {{"weighted", BetweenCentre::prior_weighted}, {"average", BetweenCentre::class_average}});
+  add_flag_with_value(command, "--shrinkage", "A|oas|auto",
+                      "Shrink the covariance: by A, or as OAS or Ledoit-Wolf estimates",
+                      "a number from 0 to 1, oas or auto", [&options](const std::string& text) {
+                        if (text == "oas" || text == "auto") {
+                          options.shrinkage =
+                              text == "oas" ? ShrinkageRule::oas : ShrinkageRule::ledoit_wolf;
+                          return true;
+                        }
+                        const double amount = parse_number(text).value_or(-1);
+                        options.shrinkage = amount;
+                        return amount >= 0 && amount <= 1;
+                      });
+  add_rank_tolerance(command, options.rank_tolerance);
   options.keep_scatter = KeepScatter::pooled;
   command.add_flag_callback(
       "--class-scatters", [&options] { options.keep_scatter = KeepScatter::per_class; },
       "Add each class's scatter matrix to the JSON and the model");
   add_fit_flags(command, fit);
   command.callback([&] { run_lda(fit, options); });
+}
+
+void add_pca(CLI::App& app, FitArguments& fit, PcaOptions& options) {
+  CLI::App& command = *app.add_subcommand("pca", "Find the principal components");
+  add_count(command, "--components", "How many to keep", options.components, 1);
+  add_fit_flags(command, fit);
+  command.callback([&] { run_pca(fit, options); });
 }
 
 CLI::App& add_apply(CLI::App& app, const std::string& name, const std::string& help,
@@ -183,12 +238,19 @@ int run(int argc, char** argv) {
   FitArguments fit;
   RegressArguments regression;
   LdaOptions lda;
+  PcaOptions pca;
   ApplyArguments apply;
   bool json = false;
   add_regress(app, fit, regression);
   add_lda(app, fit, lda);
-  add_apply(app, "predict", "Write a prediction for each row, as CSV", apply, run_predict)
-      .add_flag("--proba", apply.probabilities, "Add the probability of each class");
+  add_pca(app, fit, pca);
+  CLI::App& predict =
+      add_apply(app, "predict", "Write a prediction for each row, as CSV", apply, run_predict);
+  predict.add_flag("--proba", apply.probabilities, "Add the probability of each class");
+  add_choice(predict, "--interval", "Add the ends of an interval for the mean, or for a new row",
+             apply.interval,
+             {{"confidence", Interval::confidence}, {"prediction", Interval::prediction}});
+  add_level(predict, apply.level);
   add_apply(app, "transform", "Write each row's place along the directions, as CSV", apply,
             run_transform);
   app.add_subcommand("devices", "List the CPU and the GPUs")

@@ -54,6 +54,36 @@ void print_table(const TextTable& rows) {
   write_output(text);
 }
 
+void print_rank(Index rank, double condition, std::span<const std::string> dependent) {
+  write_output(fmt::format("Rank {}, condition {:.2g}\n", rank, condition));
+  if (!dependent.empty())
+    write_output(fmt::format("Constant or dependent: {}\n", quoted_list(dependent)));
+}
+
+void print_directions(const DirectionWords& words, std::span<const double> values,
+                      std::span<const double> shares, const Matrix& loadings,
+                      std::span<const std::string> features) {
+  constexpr Index kMostShown = 6;  // More would not fit across a terminal.
+  const Index shown = std::min(loadings.cols(), kMostShown);
+  const auto row_of = [&](std::string name, const auto& value_of) {
+    std::vector<std::string> row{std::move(name)};
+    for (Index i = 0; i < shown; ++i) row.push_back(value_of(i));
+    return row;
+  };
+  const auto name_of = [&](Index i) { return fmt::format("{}{}", words.prefix, i + 1); };
+
+  print_table(
+      {row_of("", name_of), row_of(words.value, [&](Index i) { return rounded(values[i]); }),
+       row_of(words.share, [&](Index i) { return fmt::format("{:.2f}%", 100 * shares[i]); })});
+  TextTable table{row_of("feature", name_of)};
+  for (Index j = 0; j < loadings.rows(); ++j) {
+    table.push_back(row_of(features[j], [&](Index i) { return rounded(loadings(j, i)); }));
+  }
+  print_table(table);
+  if (shown < loadings.cols())
+    write_output(fmt::format("\n  --json gives all {} directions\n", loadings.cols()));
+}
+
 std::string csv_cell(std::string_view text) {
   const bool formula = text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
   std::string cell = formula ? "'" : "";

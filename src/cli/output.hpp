@@ -32,6 +32,20 @@ std::string rounded(double value);
 /// The first column is aligned left and the others right. A very long table is cut short.
 void print_table(const TextTable& rows);
 
+/// One line, and a second that names the dependent columns if there are any.
+void print_rank(Index rank, double condition, std::span<const std::string> dependent);
+
+struct DirectionWords {
+  const char* prefix;  ///< Of a direction's name, such as "LD".
+  const char* value;
+  const char* share;
+};
+
+/// The first few directions, which are the columns of `loadings`, each with its value and share.
+void print_directions(const DirectionWords& words, std::span<const double> values,
+                      std::span<const double> shares, const Matrix& loadings,
+                      std::span<const std::string> features);
+
 /// Quoted if it needs to be. Text that a spreadsheet would run as a formula gains a leading
 /// apostrophe; numbers such as -1 do not.
 std::string csv_cell(std::string_view text);

@@ -70,6 +70,14 @@ std::string quoted_list(std::span<const std::string> texts) {
   return texts.size() > kMostTexts ? list + ", …" : list;
 }
 
+std::vector<std::string> names_at(std::span<const std::string> names,
+                                  std::span<const Index> places) {
+  std::vector<std::string> chosen;
+  chosen.reserve(places.size());
+  for (const Index place : places) chosen.push_back(names[place]);
+  return chosen;
+}
+
 std::string counted(Index count, std::string_view noun) {
   const char* const plural = noun.ends_with('s') ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);

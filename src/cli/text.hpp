@@ -37,6 +37,9 @@ std::string in_quotes(std::string_view text);
 /// The first few, in quotes and separated by commas.
 std::string quoted_list(std::span<const std::string> texts);
 
+std::vector<std::string> names_at(std::span<const std::string> names,
+                                  std::span<const Index> places);
+
 /// Such as "1 row" and "2 rows".
 std::string counted(Index count, std::string_view noun);
 

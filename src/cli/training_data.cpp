@@ -45,8 +45,10 @@ std::vector<Index> remaining_columns(const Table& table, const Selection& select
     const std::string& name = table.names()[col];
     if (name.empty() || name == "Unnamed: 0") {
       if (col != 0)
-        refuse("column {} of {} has no name; --exclude {} leaves it out", col, table.file_name(),
-               col);
+        refuse(
+            "column {} of {} has no name, as when lines end with a comma; --exclude {} leaves it "
+            "out",
+            col, table.file_name(), col);
       fmt::print(stderr, "tallfit: leaving out the unnamed first column, as a row index\n");
       continue;
     }
@@ -55,13 +57,6 @@ std::vector<Index> remaining_columns(const Table& table, const Selection& select
   }
   if (features.empty()) refuse("{} has no column left to be a feature", table.file_name());
   return features;
-}
-
-std::vector<std::string> names_of(const Table& table, const std::vector<Index>& cols) {
-  std::vector<std::string> names;
-  names.reserve(cols.size());
-  for (const Index col : cols) names.push_back(table.names()[col]);
-  return names;
 }
 
 /// A second .npy file that stands for a column of the first.
@@ -105,8 +100,8 @@ TrainingData::TrainingData(const FitArguments& arguments)
     selection.labels = table->find(*arguments.label);
   selection.features = remaining_columns(*table, selection, find_all(*table, arguments.exclude));
   columns = table->read(selection);
-  feature_names = names_of(*table, selection.features);
-  target_names = names_of(*table, selection.targets);
+  feature_names = names_at(table->names(), selection.features);
+  target_names = names_at(table->names(), selection.targets);
   label_name = selection.labels ? table->names()[*selection.labels] : arguments.label.value_or("");
   notes = {{kColumnsNote, nlohmann::json(table->names()).dump()},
            {kNamedNote, table->has_own_names() ? "true" : "false"}};

@@ -10,6 +10,8 @@
 #include "kernels/common/affine_map.hpp"
 #include "kernels/common/census.hpp"
 #include "kernels/common/descent_state.hpp"
+#include "kernels/common/double_double.hpp"
+#include "kernels/common/row_operations.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/common/shifted_sums.hpp"
 #include "kernels/common/walk.hpp"
@@ -23,6 +25,9 @@ struct Dense {
   Index rows = 0;
   Index cols = 0;
 };
+
+/// How much a step that works through the rows in chunks may hold at once.
+inline constexpr Index kWorkspaceDoubles = Index{4} << 20;
 
 enum class Transpose { no, yes };
 
@@ -63,24 +68,29 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual void walk_gradients(const Rows& rows, const Walk& walk, const GradientSums& pass,
                               const DescentState& descent) = 0;
   virtual void write_batch_outputs(const GradientSums& pass, const BatchOutputs& outputs) = 0;
+  virtual void add_exact_gradient(const Rows& rows, const ExactGradient& pass) = 0;
+  virtual void for_each_row(const Rows& rows, const RowOperation& operation,
+                            const OutputView& out) = 0;
   /// The first NaN or infinity of `rows.x` in row order, among rows of positive weight.
   virtual std::optional<Cell> find_non_finite(const Rows& rows) = 0;
 
   // Dense algebra. Symmetric and triangular matrices use their upper triangle only.
 
+  /// C = AB, or ABᵀ.
+  virtual void multiply(Dense a, Dense b, Transpose transpose_b, Dense c) = 0;
   /// C += α BᵀB.
   virtual void add_gram(double alpha, Dense b, Dense c) = 0;
-  /// Overwrites A with U, where A = UᵀU. If A is not positive definite, returns the first column
-  /// at which that shows.
-  virtual std::optional<Index> cholesky(Dense a) = 0;
+  /// Overwrites A with U, where A = UᵀU. Returns false if A is not positive definite.
+  virtual bool cholesky(Dense a) = 0;
   /// Overwrites each row b of B with U⁻¹b, or with U⁻ᵀb.
   virtual void solve_triangular(Dense u, Transpose transpose, Dense b) = 0;
-  /// Takes Aᵀ for an A with at least as many rows as columns, and leaves Rᵀ in its lower
-  /// triangle, where A = QR.
+  /// Takes Aᵀ, and leaves Rᵀ in its lower triangle, where A = QR.
   virtual void triangularize(Dense transposed) = 0;
   /// For an A with at most as many rows as columns, which it destroys: the singular values,
   /// largest first, and the right singular vectors as the rows of a matrix of A's shape.
   virtual void singular_vectors(Dense a, double* values, Dense vectors) = 0;
+  /// Overwrites the rows of a symmetric A with its eigenvectors, smallest eigenvalue first.
+  virtual void eigenvectors(Dense a, double* values) = 0;
 };
 
 std::shared_ptr<Backend> make_cpu_backend(int threads);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,6 +41,11 @@ class Call {
   void check_ridge(double ridge) const {
     require(ridge >= 0 && std::isfinite(ridge), "ridge must be finite and not negative, but is {}",
             ridge);
+  }
+
+  void check_rank_tolerance(std::optional<double> tolerance) const {
+    require(!tolerance || (*tolerance >= 0 && *tolerance < 1),
+            "the rank tolerance must be from 0 to below 1, but is {}", tolerance.value_or(0));
   }
 
   /// Checks one view's shape, alignment and stride.

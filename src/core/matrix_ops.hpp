@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <vector>
 
 #include "tallfit/matrix.hpp"
 
@@ -55,6 +56,36 @@ inline Matrix block_of(const Matrix& matrix, Index top, Index left, Index rows, 
     std::ranges::copy(matrix.row(top + i).subspan(left, cols), block.row(i).begin());
   }
   return block;
+}
+
+inline Matrix stacked(const Matrix& top, const Matrix& bottom) {
+  Matrix both(top.rows() + bottom.rows(), top.cols());
+  std::ranges::copy(bottom.values(), std::ranges::copy(top.values(), both.data()).out);
+  return both;
+}
+
+inline Matrix scaled_identity(Index rows, Index cols, double value) {
+  Matrix matrix(rows, cols);
+  for (Index i = 0; i < std::min(rows, cols); ++i) matrix(i, i) = value;
+  return matrix;
+}
+
+/// The same, scaled to sum to 1.
+inline std::vector<double> normalized(std::vector<double> values) {
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  for (double& value : values) value /= sum;
+  return values;
+}
+
+/// Makes the entry of largest magnitude positive. Entries within rounding of it count as tied, and
+/// the first wins, so that both backends agree.
+inline void fix_sign(std::span<double> direction) {
+  const auto magnitude = [](double value) { return std::abs(value); };
+  const double tied = std::abs(std::ranges::max(direction, {}, magnitude)) * (1 - 1e-10);
+  const auto leader = std::ranges::max_element(
+      direction, {}, [&](double value) { return std::min(magnitude(value), tied); });
+  const double sign = std::copysign(1.0, *leader);
+  for (double& value : direction) value = sign * value + 0.0;  // Adding 0 turns −0 into 0.
 }
 
 /// vᵀAv.

@@ -2,7 +2,6 @@
 #include "src/core/backend.hpp"
 
 #include <cblas.h>
-#include <lapack.h>
 #include <omp.h>
 #include <sys/mman.h>
 
@@ -14,24 +13,12 @@
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/descent_rules.hpp"
 #include "kernels/cpu/passes.hpp"
+#include "src/algebra/lapack_calls.hpp"
 #include "src/core/narrow.hpp"
 #include "tallfit/error.hpp"
 
 namespace tallfit {
 namespace {
-
-/// Calls a LAPACK routine twice: for the size of its workspace, and then for the result.
-template <class Routine>
-void with_workspace(const char* name, Routine routine) {
-  double wanted = 0;
-  int size = -1;
-  int info = 0;
-  routine(&wanted, &size, &info);
-  size = narrow(static_cast<Index>(wanted));
-  std::vector<double> workspace(size);
-  routine(workspace.data(), &size, &info);
-  if (info != 0) throw NumericalError(std::string(name) + " did not converge");
-}
 
 class CpuBackend final : public Backend {
  public:
@@ -87,8 +74,24 @@ class CpuBackend final : public Backend {
     for (Index i = 0; i < pass.count; ++i) outputs.write(SoloTeam{}, pass, i);
   }
 
+  void add_exact_gradient(const Rows& rows, const ExactGradient& pass) override {
+    cpu::add_exact_gradient(rows, pass, threads_);
+  }
+
+  void for_each_row(const Rows& rows, const RowOperation& operation,
+                    const OutputView& out) override {
+    cpu::for_each_row(rows, operation, out, threads_);
+  }
+
   std::optional<Cell> find_non_finite(const Rows& rows) override {
     return cpu::find_non_finite(rows);
+  }
+
+  void multiply(Dense a, Dense b, Transpose transpose_b, Dense c) override {
+    cblas_dgemm(CblasRowMajor, CblasNoTrans,
+                transpose_b == Transpose::yes ? CblasTrans : CblasNoTrans, narrow(c.rows),
+                narrow(c.cols), narrow(a.cols), 1, a.data, narrow(a.cols), b.data, narrow(b.cols),
+                0, c.data, narrow(c.cols));
   }
 
   void add_gram(double alpha, Dense b, Dense c) override {
@@ -97,11 +100,11 @@ class CpuBackend final : public Backend {
                 c.data, n);
   }
 
-  std::optional<Index> cholesky(Dense a) override {
+  bool cholesky(Dense a) override {
     const int n = narrow(a.cols);
     int info = 0;
     LAPACK_dpotrf("L", &n, a.data, &n, &info);
-    return info == 0 ? std::nullopt : std::optional<Index>(info - 1);
+    return info == 0;
   }
 
   void solve_triangular(Dense u, Transpose transpose, Dense b) override {
@@ -136,6 +139,16 @@ class CpuBackend final : public Backend {
     with_workspace("the SVD", [&](double* work, const int* size, int* info) {
       LAPACK_dgesvd("S", "N", &m, &n, a.data, &m, values, vectors.data, &m, nullptr,
                     &unused_leading, work, size, info);
+    });
+  }
+
+  void eigenvectors(Dense a, double* values) override {
+    const int n = narrow(a.cols);
+    const int integer_size = 5 * n + 3;
+    std::vector<int> integer_work(integer_size);
+    with_workspace("the eigendecomposition", [&](double* work, const int* size, int* info) {
+      LAPACK_dsyevd("V", "L", &n, a.data, &n, values, work, size, integer_work.data(),
+                    &integer_size, info);
     });
   }
 

@@ -120,6 +120,18 @@ class CudaBackend final : public Backend {
     gpu::write_batch_outputs(queue_, pass, outputs);
   }
 
+  void add_exact_gradient(const Rows& rows, const ExactGradient& pass) override {
+    each_chunk(rows, {},
+               [&](const Chunk& chunk) { gpu::add_exact_gradient(queue_, chunk.rows, pass); });
+  }
+
+  void for_each_row(const Rows& rows, const RowOperation& operation,
+                    const OutputView& out) override {
+    each_chunk(rows, out, [&](const Chunk& chunk) {
+      gpu::for_each_row(queue_, chunk.rows, operation, chunk.out);
+    });
+  }
+
   std::optional<Cell> find_non_finite(const Rows& rows) override {
     std::optional<Cell> found;
     each_chunk(rows, {}, [&](const Chunk& chunk) {
@@ -130,12 +142,17 @@ class CudaBackend final : public Backend {
     return found;
   }
 
+  void multiply(Dense a, Dense b, Transpose transpose_b, Dense c) override {
+    const DeviceScope scope(device());
+    dense_.multiply(a, b, transpose_b, c);
+  }
+
   void add_gram(double alpha, Dense b, Dense c) override {
     const DeviceScope scope(device());
     dense_.add_gram(alpha, b, c);
   }
 
-  std::optional<Index> cholesky(Dense a) override {
+  bool cholesky(Dense a) override {
     const DeviceScope scope(device());
     return dense_.cholesky(a);
   }
@@ -153,6 +170,11 @@ class CudaBackend final : public Backend {
   void singular_vectors(Dense a, double* values, Dense vectors) override {
     const DeviceScope scope(device());
     dense_.singular_vectors(a, values, vectors);
+  }
+
+  void eigenvectors(Dense a, double* values) override {
+    const DeviceScope scope(device());
+    dense_.eigenvectors(a, values);
   }
 
  private:

@@ -40,6 +40,14 @@ int DenseAlgebra::run(int size, Routine routine) {
   return result;
 }
 
+void DenseAlgebra::multiply(Dense a, Dense b, Transpose transpose_b, Dense c) {
+  const double one = 1;
+  const double zero = 0;
+  check(cublasDgemm(blas(), transpose_b == Transpose::yes ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N,
+                    narrow(c.cols), narrow(c.rows), narrow(a.cols), &one, b.data, narrow(b.cols),
+                    a.data, narrow(a.cols), &zero, c.data, narrow(c.cols)));
+}
+
 void DenseAlgebra::add_gram(double alpha, Dense b, Dense c) {
   const int n = narrow(c.cols);
   const double one = 1;
@@ -47,14 +55,14 @@ void DenseAlgebra::add_gram(double alpha, Dense b, Dense c) {
                     n, &one, c.data, n));
 }
 
-std::optional<Index> DenseAlgebra::cholesky(Dense a) {
+bool DenseAlgebra::cholesky(Dense a) {
   const int n = narrow(a.cols);
   int size = 0;
   check(cusolverDnDpotrf_bufferSize(solver(), CUBLAS_FILL_MODE_LOWER, n, a.data, n, &size));
   const int failed_minor = run(size, [&](double* work, int* info) {
     return cusolverDnDpotrf(solver(), CUBLAS_FILL_MODE_LOWER, n, a.data, n, work, size, info);
   });
-  return failed_minor == 0 ? std::nullopt : std::optional<Index>(failed_minor - 1);
+  return failed_minor == 0;
 }
 
 void DenseAlgebra::solve_triangular(Dense u, Transpose transpose, Dense b) {
@@ -87,6 +95,18 @@ void DenseAlgebra::singular_vectors(Dense a, double* values, Dense vectors) {
                             n, work, size, nullptr, info);
   });
   if (unconverged != 0) throw NumericalError("the SVD did not converge");
+}
+
+void DenseAlgebra::eigenvectors(Dense a, double* values) {
+  const int n = narrow(a.cols);
+  int size = 0;
+  check(cusolverDnDsyevd_bufferSize(solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n,
+                                    a.data, n, values, &size));
+  const int unconverged = run(size, [&](double* work, int* info) {
+    return cusolverDnDsyevd(solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, a.data,
+                            n, values, work, size, info);
+  });
+  if (unconverged != 0) throw NumericalError("the eigendecomposition did not converge");
 }
 
 }  // namespace tallfit::gpu

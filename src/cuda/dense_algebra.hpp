@@ -4,8 +4,6 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
-#include <optional>
-
 #include "src/core/backend.hpp"
 #include "src/cuda/queue.hpp"
 
@@ -15,11 +13,13 @@ class DenseAlgebra {
  public:
   explicit DenseAlgebra(const Queue& queue) : queue_(&queue) {}
 
+  void multiply(Dense a, Dense b, Transpose transpose_b, Dense c);
   void add_gram(double alpha, Dense b, Dense c);
-  std::optional<Index> cholesky(Dense a);
+  bool cholesky(Dense a);
   void solve_triangular(Dense u, Transpose transpose, Dense b);
   void triangularize(Dense transposed);
   void singular_vectors(Dense a, double* values, Dense vectors);
+  void eigenvectors(Dense a, double* values);
 
  private:
   // Each handle takes time and device memory to make, so it is made on first use.

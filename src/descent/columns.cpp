@@ -24,6 +24,7 @@ void append_columns(const MomentsData& moments, Index count, ColumnSummary& summ
 ColumnSummary summarize_columns(MomentsData moments, Index features) {
   ColumnSummary summary;
   append_columns(moments, features, summary);
+  summary.target_count = moments.scatter.cols() - features;
   summary.targets = std::move(moments);
   return summary;
 }
@@ -44,6 +45,7 @@ ColumnSummary summarize_columns(const Call& call, Backend& backend, const Rows& 
       throw;
     }
   }
+  summary.target_count = rows.y.cols;
   summary.targets = measure_targets(call, backend, rows, census);
   return summary;
 }

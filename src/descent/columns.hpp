@@ -14,9 +14,9 @@ struct ColumnSummary {
   std::vector<double> variances;  ///< The same.
   MomentsData targets;            ///< Its last t columns are the targets.
 
-  Index target_column(Index target, Index targets_count) const {
-    return targets.scatter.cols() - targets_count + target;
-  }
+  Index target_count = 0;
+
+  Index target_column(Index target) const { return targets.scatter.cols() - target_count + target; }
 };
 
 /// From the moments of [X Y].

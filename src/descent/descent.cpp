@@ -119,6 +119,33 @@ std::vector<std::vector<double>> run_tracks(const Landscape& landscape, Tracks& 
   return histories;
 }
 
+/// Mini-batches are as unstable as their steepest few, which no one curvature tells. So run rates
+/// that halve from `bound`, and take the largest from which all the smaller ones held too.
+double stable_rate_by_trial(const Landscape& landscape, const ColumnSummary& columns,
+                            const Walk& epoch, DescentRun run, DescentOptions options, double bound,
+                            Index epochs) {
+  constexpr Index kTrials = 16;
+  std::vector<DescentRun> trials;
+  for (run.learning_rate = bound; std::ssize(trials) < kTrials; *run.learning_rate /= 2)
+    trials.push_back(run);
+  options.max_iter = std::max<Index>(epochs, 10);
+  options.progress = {};
+  Tracks tracks(trials, options, columns, epoch.rows, epoch.batch_rows);
+  run_tracks(landscape, tracks, epoch, options, kValuesPerWalk);
+  double stable = bound;
+  for (Index i = 0; i < tracks.state().tracks; ++i) {
+    const Track& track = tracks.state().track(i);
+    if (track.status == TrackStatus::diverged) stable = std::min(stable, track.rate / 2);
+  }
+  return stable;
+}
+
+/// So that a rate copied from the message is not above the limit.
+double two_digits_below(double rate) {
+  const double unit = std::pow(10.0, std::floor(std::log10(rate)) - 1);
+  return rate > 0 ? std::floor(rate * 0.999 / unit) * unit : 0;
+}
+
 std::vector<DescentResult> descend(const Call& call, Context& context, const Rows& given,
                                    std::span<const DescentRun> runs,
                                    const DescentOptions& options) {
@@ -148,7 +175,7 @@ std::vector<DescentResult> descend(const Call& call, Context& context, const Row
                                   ? Landscape(context.backends().of(Device::cpu()), columns.targets)
                                   : Landscape(backend, rows);
 
-  Tracks tracks(runs, options, columns, rows.y.cols, rows.count(), batch_rows);
+  Tracks tracks(runs, options, columns, rows.count(), batch_rows);
   const Walk epoch{.rows = rows.count(),
                    .batch_rows = batch_rows,
                    .shuffled = mini_batches,
@@ -169,9 +196,12 @@ std::vector<DescentResult> descend(const Call& call, Context& context, const Row
     if (result.stop != StopReason::diverged) continue;
     if (curvatures.empty())
       curvatures = steepest_curvatures(landscape, tracks, one_step_of(epoch, epoch.rows), 100);
-    // Other batches may be steeper than the first, and this rate has been seen to fail.
-    result.stable_rate =
-        std::min(2 / curvatures[run], tracks.track(run, 0).rate / (mini_batches ? 2 : 1));
+    const double rate = tracks.track(run, 0).rate;
+    const double bound = std::min(2 / curvatures[run], rate);
+    result.stable_rate = two_digits_below(
+        mini_batches ? stable_rate_by_trial(landscape, columns, epoch, runs[run], options,
+                                            std::min(bound, rate / 2), result.steps + 2)
+                     : bound);
   }
   return results;
 }
@@ -192,7 +222,7 @@ DescentResult fit_descent(Context& context, MatrixView x, MatrixView y, const De
   if (const auto stable_rate = result.stable_rate) {
     throw Diverged(
         call.message("the descent diverged at step {} with the learning rate {:.6g}; the largest "
-                     "stable rate is about {:.3g}, and an automatic rate is always stable",
+                     "stable rate is about {:.2g}, and an automatic rate is always stable",
                      result.steps, run.learning_rate.value_or(0), *stable_rate),
         result.steps, *stable_rate);
   }

@@ -88,7 +88,8 @@ DescentResult result_of(const DescentProblem& problem, const Tracks& tracks, Ind
     residual_squares = sum_squared_residuals(problem.call, problem.backend, problem.rows,
                                              {centre, model.coef, bias});
   }
-  model.training = score_from(problem.columns.targets, residual_squares, model.has_intercept);
+  model.training =
+      score_from(problem.call, problem.columns.targets, residual_squares, model.has_intercept);
   return result;
 }
 

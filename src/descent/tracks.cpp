@@ -17,11 +17,11 @@ Method method_of(const DescentRun& run, const DescentOptions& options, bool mini
 }  // namespace
 
 Tracks::Tracks(std::span<const DescentRun> runs, const DescentOptions& options,
-               const ColumnSummary& columns, Index targets, Index rows, Index batch_rows)
-    : targets_(targets) {
+               const ColumnSummary& columns, Index rows, Index batch_rows)
+    : targets_(columns.target_count) {
   const double weight = columns.targets.total_weight();
   state_ = {.features = std::ssize(columns.means),
-            .tracks = std::ssize(runs) * targets,
+            .tracks = std::ssize(runs) * targets_,
             .mini_batches = batch_rows < rows,
             .max_steps = options.max_iter,
             .total_weight = weight,
@@ -34,7 +34,7 @@ Tracks::Tracks(std::span<const DescentRun> runs, const DescentOptions& options,
     std::ranges::copy(columns.means, options.standardize ? state_.centre() : state_.drift());
   std::fill_n(state_.targeted(), state_.vectors(), 1.0);
   for (Index run = 0; run < std::ssize(runs); ++run) {
-    for (Index target = 0; target < targets; ++target)
+    for (Index target = 0; target < targets_; ++target)
       start_track(run, target, runs[run], options, columns);
   }
 }
@@ -48,7 +48,7 @@ DescentState Tracks::state_in(double* copy) const {
 
 void Tracks::start_track(Index run, Index target, const DescentRun& settings,
                          const DescentOptions& options, const ColumnSummary& columns) {
-  const Index col = columns.target_column(target, targets_);
+  const Index col = columns.target_column(target);
   const double mean = columns.targets.mean(0, col);
   const double variance = columns.targets.scatter(col, col) / state_.total_weight;
   const double spread_squared =

@@ -14,7 +14,7 @@ class Tracks {
  public:
   /// `batch_rows` is less than `rows` for mini-batches.
   Tracks(std::span<const DescentRun> runs, const DescentOptions& options,
-         const ColumnSummary& columns, Index targets, Index rows, Index batch_rows);
+         const ColumnSummary& columns, Index rows, Index batch_rows);
   Tracks(const Tracks&) = delete;
   Tracks& operator=(const Tracks&) = delete;
   ~Tracks() = default;

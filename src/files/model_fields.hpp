@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "tallfit/lda.hpp"
+#include "tallfit/pca.hpp"
 #include "tallfit/regression.hpp"
 
 namespace tallfit {
@@ -17,7 +18,11 @@ namespace tallfit {
 template <class Value, class T>
 concept Either = std::same_as<std::remove_const_t<Value>, T>;
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Solver, {{Solver::normal, "normal"}, {Solver::gradient_descent, "gd"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Solver, {{Solver::normal, "normal"},
+                                      {Solver::qr, "qr"},
+                                      {Solver::gradient_descent, "gd"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(BetweenCentre, {{BetweenCentre::prior_weighted, "prior_weighted"},
+                                             {BetweenCentre::class_average, "class_average"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Device::Kind,
                              {{Device::Kind::cpu, "cpu"}, {Device::Kind::cuda, "cuda"}})
 
@@ -30,6 +35,14 @@ void visit_fields(auto& archive, const std::string& name,
                   Either<TwoClassDiscriminant> auto& discriminant) {
   archive.field(name + ".direction", discriminant.direction);
   archive.field(name + ".ratio", discriminant.ratio);
+  archive.field(name + ".mean_gap", discriminant.mean_gap);
+}
+
+void visit_fields(auto& archive, const std::string& name, Either<Uncertainty> auto& uncertainty) {
+  archive.field(name + ".whitener", uncertainty.whitener);
+  archive.field(name + ".centre", uncertainty.centre);
+  archive.field(name + ".null_costs", uncertainty.null_costs);
+  archive.field(name + ".total_weight", uncertainty.total_weight);
 }
 
 void visit_model(auto& archive, Either<RegressionModel> auto& model) {
@@ -41,8 +54,11 @@ void visit_model(auto& archive, Either<RegressionModel> auto& model) {
   archive.field("training.r2", model.training.r2);
   archive.field("rows", model.rows);
   archive.field("solver", model.solver);
+  archive.field("refinement_steps", model.refinement_steps);
+  archive.field("uncertainty", model.uncertainty);
   archive.field("rank", model.rank);
   archive.field("condition", model.condition);
+  archive.field("dependent_columns", model.dependent_columns);
   archive.field("device", model.device);
   archive.field("feature_names", model.feature_names);
   archive.field("target_names", model.target_names);
@@ -60,6 +76,9 @@ void visit_model(auto& archive, Either<LdaModel> auto& model) {
   archive.field("explained_variance_ratio", model.explained_variance_ratio);
   archive.field("coef", model.coef);
   archive.field("bias", model.bias);
+  archive.field("spare_directions", model.spare_directions);
+  archive.field("between_centre", model.between_centre);
+  archive.field("shrinkage", model.shrinkage);
   archive.field("two_class", model.two_class);
   archive.field("within_scatter", model.within_scatter);
   archive.field("between_scatter", model.between_scatter);
@@ -67,9 +86,21 @@ void visit_model(auto& archive, Either<LdaModel> auto& model) {
   archive.field("rows", model.rows);
   archive.field("rank", model.rank);
   archive.field("condition", model.condition);
+  archive.field("dependent_columns", model.dependent_columns);
   archive.field("device", model.device);
   archive.field("feature_names", model.feature_names);
   archive.field("class_names", model.class_names);
+  archive.field("notes", model.notes);
+}
+
+void visit_model(auto& archive, Either<PcaModel> auto& model) {
+  archive.field("mean", model.mean);
+  archive.field("components", model.components);
+  archive.field("explained_variance", model.explained_variance);
+  archive.field("explained_variance_ratio", model.explained_variance_ratio);
+  archive.field("rows", model.rows);
+  archive.field("device", model.device);
+  archive.field("feature_names", model.feature_names);
   archive.field("notes", model.notes);
 }
 

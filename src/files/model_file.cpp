@@ -47,6 +47,7 @@ Model parse_model(std::string_view bytes) {
   const std::string& kind = archive.text("kind");
   if (kind == "regression") return read_as<RegressionModel>(archive);
   if (kind == "lda") return read_as<LdaModel>(archive);
+  if (kind == "pca") return read_as<PcaModel>(archive);
   throw FileError(fmt::format("it holds a model of the unknown kind \"{}\"", kind));
 }
 
@@ -57,6 +58,8 @@ void save(const RegressionModel& model, const std::filesystem::path& path) {
 }
 
 void save(const LdaModel& model, const std::filesystem::path& path) { save_as("lda", model, path); }
+
+void save(const PcaModel& model, const std::filesystem::path& path) { save_as("pca", model, path); }
 
 Model load_model(const std::filesystem::path& path) {
   const MappedFile file(path);

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "src/core/resident.hpp"
+#include "src/algebra/dense.hpp"
+#include "src/core/matrix_ops.hpp"
 
 namespace tallfit {
 
@@ -18,33 +19,17 @@ Matrix between_class_factor(Backend& backend, const Matrix& deviations,
         centre == BetweenCentre::prior_weighted ? priors[k] : 1 / static_cast<double>(classes);
     for (Index j = 0; j < n; ++j) middle[j] += share * deviations(k, j);
   }
-  const auto entry = [&](Index k, Index j) {
-    return std::sqrt(priors[k]) * (deviations(k, j) - middle[j]);
-  };
-
-  Matrix factor(std::min(classes, n), n);
-  if (classes <= n) {
-    for (Index k = 0; k < classes; ++k) {
-      for (Index j = 0; j < n; ++j) factor(k, j) = entry(k, j);
-    }
-    return factor;
-  }
-
   // Fold the classes into R by QR, a block at a time, so that no second K × n matrix is needed.
-  const Index block = std::max<Index>(n, 1024);
-  for (Index first = 0; first < classes; first += block) {
-    const Index count = std::min(block, classes - first);
-    Matrix stacked_transposed(n, n + count);
-    for (Index j = 0; j < n; ++j) {
-      for (Index i = 0; i <= j; ++i) stacked_transposed(j, i) = factor(i, j);
-      for (Index k = 0; k < count; ++k) stacked_transposed(j, n + k) = entry(first + k, j);
+  Matrix factor(0, n);
+  const Index block_rows = std::max<Index>(n, 1024);
+  for (Index first = 0; first < classes; first += block_rows) {
+    Matrix block = block_of(deviations, first, 0, std::min(block_rows, classes - first), n);
+    for (Index k = 0; k < block.rows(); ++k) {
+      for (Index j = 0; j < n; ++j)
+        block(k, j) = std::sqrt(priors[first + k]) * (block(k, j) - middle[j]);
     }
-    const ResidentMatrix resident(backend, stacked_transposed);
-    backend.triangularize(resident.dense());
-    resident.fetch();
-    for (Index j = 0; j < n; ++j) {
-      for (Index i = 0; i <= j; ++i) factor(i, j) = stacked_transposed(j, i);
-    }
+    if (classes <= n) return block;
+    factor = triangular_of(backend, factor, block);
   }
   return factor;
 }

@@ -43,11 +43,20 @@ std::vector<double> checked_direction(const Call& call, const LdaModel& model,
   return scaled;
 }
 
+double ratio_to_within(const Call& call, double numerator, const LdaModel& model,
+                       std::span<const double> w) {
+  const double within = quadratic_form(model.within_scatter, w);
+  if (within <= 0)
+    throw NumericalError(call.message("the classes have no variance along the direction"));
+  return numerator / within;
+}
+
 }  // namespace
 
 double fisher_ratio(const LdaModel& model, std::span<const double> direction) {
-  const std::vector<double> w = checked_direction(Call("fisher_ratio"), model, direction);
-  return quadratic_form(model.between_scatter, w) / quadratic_form(model.within_scatter, w);
+  const Call call("fisher_ratio");
+  const std::vector<double> w = checked_direction(call, model, direction);
+  return ratio_to_within(call, quadratic_form(model.between_scatter, w), model, w);
 }
 
 double two_class_ratio(const LdaModel& model, std::span<const double> direction) {
@@ -56,12 +65,7 @@ double two_class_ratio(const LdaModel& model, std::span<const double> direction)
   if (!model.two_class) {
     throw InvalidInput(call.message("the model has {} classes, not two", model.classes.size()));
   }
-  // m₁ − m₂ = S_w w*. The stored means have lost the digits that a large offset takes.
-  double gap = 0;
-  for (Index j = 0; j < std::ssize(w); ++j) {
-    gap += w[j] * dot(model.within_scatter.row(j), model.two_class->direction);
-  }
-  return square(gap) / quadratic_form(model.within_scatter, w);
+  return ratio_to_within(call, square(dot(w, model.two_class->mean_gap)), model, w);
 }
 
 Array transform(Context& context, const LdaModel& model, MatrixView x) {
@@ -86,6 +90,14 @@ Array predict_proba(Context& context, const LdaModel& model, MatrixView x) {
 
 Device predict_proba(Context& context, const LdaModel& model, MatrixView x, OutputView out) {
   return classify(Call("predict_proba"), Ending::softmax, context, model, x, out);
+}
+
+Array predict_log_proba(Context& context, const LdaModel& model, MatrixView x) {
+  return classify(Call("predict_log_proba"), Ending::log_softmax, context, model, x);
+}
+
+Device predict_log_proba(Context& context, const LdaModel& model, MatrixView x, OutputView out) {
+  return classify(Call("predict_log_proba"), Ending::log_softmax, context, model, x, out);
 }
 
 Array predict(Context& context, const LdaModel& model, MatrixView x) {

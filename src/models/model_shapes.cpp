@@ -1,5 +1,6 @@
 #include "src/models/model_shapes.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 namespace tallfit {
@@ -21,6 +22,12 @@ void check_matrix(const Call& call, std::string_view name, const Matrix& part, I
       "the model's {} is {} × {} but must be {} × {}", name, part.rows(), part.cols(), rows, cols);
 }
 
+void check_columns(const Call& call, const std::vector<Index>& columns, Index n) {
+  call.require(std::ranges::is_sorted(columns) &&
+                   (columns.empty() || (columns.front() >= 0 && columns.back() < n)),
+               "the model's dependent_columns are not among its features");
+}
+
 }  // namespace
 
 void check_shapes(const Call& call, const RegressionModel& model) {
@@ -30,6 +37,13 @@ void check_shapes(const Call& call, const RegressionModel& model) {
   check_size(call, "cost", model.training.cost, targets, Part::optional);
   check_size(call, "r2", model.training.r2, targets, Part::optional);
   check_size(call, "feature_names", model.feature_names, model.coef.cols(), Part::optional);
+  check_columns(call, model.dependent_columns, model.coef.cols());
+  if (const auto& uncertainty = model.uncertainty) {
+    check_matrix(call, "whitener", uncertainty->whitener, uncertainty->whitener.rows(),
+                 model.coef.cols());
+    check_size(call, "centre", uncertainty->centre, model.coef.cols());
+    check_size(call, "null_costs", uncertainty->null_costs, targets);
+  }
   check_size(call, "target_names", model.target_names, targets, Part::optional);
 }
 
@@ -47,7 +61,13 @@ void check_shapes(const Call& call, const LdaModel& model) {
   check_matrix(call, "scalings", model.scalings, n, directions);
   check_size(call, "fisher_ratios", model.fisher_ratios, directions);
   check_size(call, "explained_variance_ratio", model.explained_variance_ratio, directions);
-  if (model.two_class) check_size(call, "two-class direction", model.two_class->direction, n);
+  check_matrix(call, "spare_directions", model.spare_directions, model.spare_directions.rows(), n,
+               Part::optional);
+  check_columns(call, model.dependent_columns, n);
+  if (model.two_class) {
+    check_size(call, "two-class direction", model.two_class->direction, n);
+    check_size(call, "two-class mean_gap", model.two_class->mean_gap, n);
+  }
   check_matrix(call, "within_scatter", model.within_scatter, n, n, Part::optional);
   check_matrix(call, "between_scatter", model.between_scatter, n, n, Part::optional);
   check_size(call, "class_scatters", model.class_scatters, classes, Part::optional);
@@ -56,6 +76,15 @@ void check_shapes(const Call& call, const LdaModel& model) {
   }
   check_size(call, "feature_names", model.feature_names, n, Part::optional);
   check_size(call, "class_names", model.class_names, classes, Part::optional);
+}
+
+void check_shapes(const Call& call, const PcaModel& model) {
+  call.require(!model.components.empty(), "the model has not been fitted");
+  check_size(call, "mean", model.mean, model.components.cols());
+  check_size(call, "explained_variance", model.explained_variance, model.components.rows());
+  check_size(call, "explained_variance_ratio", model.explained_variance_ratio,
+             model.components.rows());
+  check_size(call, "feature_names", model.feature_names, model.components.cols(), Part::optional);
 }
 
 }  // namespace tallfit

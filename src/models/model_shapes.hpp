@@ -3,6 +3,7 @@
 
 #include "src/core/call.hpp"
 #include "tallfit/lda.hpp"
+#include "tallfit/pca.hpp"
 #include "tallfit/regression.hpp"
 
 namespace tallfit {
@@ -10,5 +11,6 @@ namespace tallfit {
 /// Each throws InvalidInput, naming the part of the wrong size.
 void check_shapes(const Call& call, const RegressionModel& model);
 void check_shapes(const Call& call, const LdaModel& model);
+void check_shapes(const Call& call, const PcaModel& model);
 
 }  // namespace tallfit

@@ -44,7 +44,8 @@ RegressionScore score(Context& context, const RegressionModel& model, MatrixView
       measure_targets(call, backend, rows, checked_census(call, backend, rows));
   const std::vector<double> origin(model.coef.cols());
   return score_from(
-      moments, sum_squared_residuals(call, backend, rows, {origin, model.coef, model.intercept}),
+      call, moments,
+      sum_squared_residuals(call, backend, rows, {origin, model.coef, model.intercept}),
       model.has_intercept);
 }
 

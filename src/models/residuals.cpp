@@ -10,7 +10,6 @@ namespace tallfit {
 
 std::vector<double> sum_squared_residuals(const Call& call, Backend& backend, const Rows& rows,
                                           AffineModel model) {
-  constexpr Index kWorkspaceDoubles = Index{4} << 20;
   const Index targets = rows.y.cols;
   const Index chunk_rows = std::min(rows.count(), ceil_div(kWorkspaceDoubles, targets));
   model.ending = Ending::residuals;
@@ -49,12 +48,14 @@ MomentsData measure_targets(const Call& call, Backend& backend, const Rows& rows
   return measure_moments(call, backend, {rows.x.col_range(0, 0), rows.y, rows.weights}, census);
 }
 
-RegressionScore score_from(const MomentsData& moments, std::span<const double> residual_squares,
-                           bool intercept) {
+RegressionScore score_from(const Call& call, const MomentsData& moments,
+                           std::span<const double> residual_squares, bool intercept) {
   RegressionScore score;
   Index col = moments.scatter.cols() - std::ssize(residual_squares);
   for (const double residual : residual_squares) {
     const double total = total_squares(moments, col++, intercept);
+    if (!std::isfinite(total) || !std::isfinite(residual))
+      throw NumericalError(call.message("the cost overflows; rescale the targets"));
     score.cost.push_back(residual / (2 * moments.total_weight()));
     // A constant target has nothing to explain: 1 if it is met and 0 if not, as in scikit-learn.
     score.r2.push_back(total > 0 ? 1 - residual / total : static_cast<double>(residual == 0));

@@ -20,8 +20,8 @@ std::vector<double> sum_squared_residuals(const Call& call, Backend& backend, co
 double total_squares(const MomentsData& moments, Index col, bool intercept);
 
 /// The targets are the last columns of `moments`.
-RegressionScore score_from(const MomentsData& moments, std::span<const double> residual_squares,
-                           bool intercept);
+RegressionScore score_from(const Call& call, const MomentsData& moments,
+                           std::span<const double> residual_squares, bool intercept);
 
 /// The moments of the targets alone.
 MomentsData measure_targets(const Call& call, Backend& backend, const Rows& rows,

@@ -13,6 +13,7 @@
 #include "src/core/matrix_ops.hpp"
 #include "src/core/non_finite.hpp"
 #include "src/core/resident.hpp"
+#include "src/moments/resident_means.hpp"
 
 namespace tallfit {
 namespace {
@@ -57,22 +58,19 @@ void run_pass(Backend& backend, const Rows& rows, bool per_class, MomentsData& m
   std::ranges::fill(moments.offsets.values(), 0.0);
   Matrix products(scatters * width, width);
 
-  const auto span = static_cast<std::uint64_t>(moments.classes.back()) -
-                    static_cast<std::uint64_t>(moments.classes.front());
-  const bool consecutive = span == static_cast<std::uint64_t>(classes - 1);
-  const Resident<std::int64_t> labels(backend,
-                                      std::span(moments.classes).first(consecutive ? 0 : classes));
+  const ResidentClasses labels(backend, moments.classes);
   const ResidentMatrix pilots(backend, moments.pilots);
   const Resident<double> weights(backend, moments.weights, Contents::zeros);
   const ResidentMatrix sums(backend, moments.offsets, Contents::zeros);
   const ResidentMatrix resident_products(backend, products, Contents::zeros);
-  backend.add_moments(rows, {.classes = {consecutive ? nullptr : labels.data(),
-                                         moments.classes.front(), static_cast<int>(classes)},
-                             .pilots = pilots.data(),
-                             .weights = weights.data(),
-                             .sums = sums.data(),
-                             .products = resident_products.data(),
-                             .per_class = per_class});
+  backend.add_moments(
+      rows, {.classes = labels.lookup(),
+             .pilots = pilots.data(),
+             .weights = weights.data(),
+             .sums = sums.data(),
+             .products = resident_products.data(),
+             .per_class = per_class ? std::optional(ClassRange{0, static_cast<int>(classes)})
+                                    : std::nullopt});
   weights.fetch();
   sums.fetch();
   for (Index k = 0; k < classes; ++k) {
@@ -140,6 +138,16 @@ double MomentsData::uncentred_square(Index col) const {
   double sum = scatter(col, col);
   for (Index k = 0; k < pilots.rows(); ++k) sum += weights[k] * square(mean(k, col));
   return sum;
+}
+
+std::vector<double> MomentsData::uncentred_norms(Index cols) const {
+  std::vector<double> norms(cols);
+  for (Index j = 0; j < cols; ++j) norms[j] = std::sqrt(std::max(scatter(j, j), 0.0));
+  for (Index k = 0; k < pilots.rows(); ++k) {
+    const double root = std::sqrt(weights[k]);
+    for (Index j = 0; j < cols; ++j) norms[j] = std::hypot(norms[j], root * mean(k, j));
+  }
+  return norms;
 }
 
 Census checked_census(const Call& call, Backend& backend, const Rows& rows) {

@@ -25,7 +25,17 @@ struct MomentsData {
   double total_weight() const;
   /// Σ w x² of a column, about 0.
   double uncentred_square(Index col) const;
+  /// The roots of those for the first columns, without overflow.
+  std::vector<double> uncentred_norms(Index cols) const;
 };
+
+// For moments of one class.
+
+/// a's mean less b's, with all its digits.
+double mean_gap(const MomentsData& a, const MomentsData& b, Index col);
+/// The row whose square the scatter gains when two sets of rows are joined.
+Matrix merge_term(const MomentsData& a, const MomentsData& b);
+MomentsData merged(MomentsData a, const MomentsData& b);
 
 inline double moments_flops_per_row(const Rows& rows) {
   return static_cast<double>(rows.width()) * static_cast<double>(rows.width() + 1);

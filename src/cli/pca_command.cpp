@@ -1,0 +1,39 @@
+// tallfit pca
+#include "src/cli/commands.hpp"
+#include "src/cli/output.hpp"
+#include "src/cli/text.hpp"
+#include "src/cli/training_data.hpp"
+#include "src/core/matrix_ops.hpp"
+#include "tallfit/model_file.hpp"
+
+namespace tallfit::cli {
+
+void run_pca(const FitArguments& arguments, PcaOptions options) {
+  Context context(arguments.data.context);
+  const TrainingData data(arguments);
+  options.weights = data.columns.weights.view;
+  PcaModel model =
+      data.explaining_errors([&] { return fit_pca(context, data.columns.features.view, options); });
+  model.feature_names = data.feature_names;
+  model.notes = data.notes;
+
+  if (arguments.output) save(model, *arguments.output);
+  if (arguments.json) {
+    print_json({{"features", model.feature_names},
+                {"rows", model.rows},
+                {"device", to_string(model.device)},
+                {"mean", model.mean},
+                {"components", json_of(model.components)},
+                {"explained_variance", model.explained_variance},
+                {"explained_variance_ratio", model.explained_variance_ratio}});
+    return;
+  }
+  write_output(fmt::format("Principal components of {}\n{}, on {}\n",
+                           counted(model.components.cols(), "feature"), counted(model.rows, "row"),
+                           to_string(model.device)));
+  print_directions({"PC", "variance", "share of variance"}, model.explained_variance,
+                   model.explained_variance_ratio, transposed(model.components),
+                   model.feature_names);
+}
+
+}  // namespace tallfit::cli

@@ -1,0 +1,142 @@
+#include "src/models/lda_covariance.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "src/algebra/dense.hpp"
+#include "src/algebra/rank.hpp"
+#include "src/core/matrix_ops.hpp"
+#include "src/models/between_classes.hpp"
+#include "src/models/shrinkage.hpp"
+#include "src/moments/triangular_factor.hpp"
+
+namespace tallfit {
+namespace {
+
+/// Cholesky keeps nine digits up to here. Past it the rows are factored instead.
+constexpr double kMostCondition = 1e7;
+/// A direction that separates the classes perfectly gets this share of its total variance: enough
+/// to settle the class, yet leaving eight digits to tell apart the classes that tie along it.
+constexpr double kVarianceFloor = 1e-8;
+
+Matrix scaled(Matrix matrix, double factor) {
+  for (double& value : matrix.values()) value *= factor;
+  return matrix;
+}
+
+bool class_means_differ(const MomentsData& moments, Index col) {
+  for (Index k = 1; k < moments.pilots.rows(); ++k) {
+    if (moments.mean(k, col) != moments.mean(0, col)) return true;
+  }
+  return false;
+}
+
+/// Rows for W: the directions with no variance within the classes but some between them.
+Matrix separating_directions(Backend& backend, const MomentsData& moments,
+                             const RevealedRank& revealed, double cutoff) {
+  const Matrix null = revealed.null_directions();
+  Matrix deviations = moments.offsets;
+  for (Index k = 0; k < deviations.rows(); ++k) {
+    for (Index j = 0; j < deviations.cols(); ++j)
+      deviations(k, j) += moments.pilots(k, j) - moments.pilots(0, j);
+  }
+  const Matrix between = between_class_factor(backend, deviations, normalized(moments.weights),
+                                              BetweenCentre::prior_weighted);
+  const Spectrum spectrum =
+      singular_spectrum(backend, product(backend, between, null, Transpose::yes));
+  // Rounding may be alike within a class, and add up over the directions.
+  const double noise = 4 * cutoff * std::sqrt(static_cast<double>(null.rows()));
+  const Index count =
+      std::ranges::count_if(spectrum.values, [&](double value) { return value > noise; });
+  Matrix mixtures = block_of(spectrum.vectors, 0, 0, count, null.rows());
+  for (Index i = 0; i < count; ++i) {
+    for (double& value : mixtures.row(i)) value /= spectrum.values[i] * std::sqrt(kVarianceFloor);
+  }
+  return product(backend, std::move(mixtures), null);
+}
+
+Whitener whiten_from_rows(Backend& backend, const Rows& rows, const MomentsData& moments,
+                          std::span<const double> norms, double cutoff, LdaModel& model) {
+  const Index n = rows.x.cols;
+  const double total = moments.total_weight();
+  Matrix factor =
+      scaled(triangular_factor(backend, rows, &moments), std::sqrt((1 - model.shrinkage) / total));
+  const double added = model.shrinkage * mean_diagonal(moments.scatter) / total;
+  if (added > 0) factor = triangular_of(backend, factor, scaled_identity(n, n, std::sqrt(added)));
+  std::vector<double> spreads(n);
+  Index varying = 0;
+  for (Index j = 0; j < n; ++j) {
+    spreads[j] = std::sqrt((1 - model.shrinkage) * moments.scatter(j, j) / total + added);
+    varying += moments.scatter(j, j) > 0 || class_means_differ(moments, j) ? 1 : 0;
+  }
+
+  const RevealedRank revealed =
+      added > 0 ? RevealedRank(factor, spreads, rank_cutoff(DType::float64, n, std::nullopt))
+                : RevealedRank(factor, norms, cutoff);
+  model.rank = revealed.rank();
+  model.dependent_columns = revealed.dependent_columns();
+  Whitener pseudo_inverse = revealed.whitener(backend, spreads);
+  // With fewer rows, some direction would separate the classes perfectly by chance.
+  if (model.rank == n || added > 0 || moments.rows < varying + std::ssize(moments.classes))
+    return pseudo_inverse;
+  return {
+      backend,
+      stacked(pseudo_inverse.matrix(), separating_directions(backend, moments, revealed, cutoff)),
+      pseudo_inverse.condition()};
+}
+
+/// N Σ, with the model's shrinkage set to the amount in it.
+Matrix shrunk_scatter(Backend& backend, const Rows& rows, const MomentsData& moments,
+                      const Shrinkage& shrinkage, LdaModel& model) {
+  if (shrinkage == Shrinkage(ShrinkageRule::ledoit_wolf)) {
+    LedoitWolf estimate = ledoit_wolf(backend, rows, moments);
+    model.shrinkage = estimate.mean_shrinkage;
+    return model.shrinkage > 0 ? std::move(estimate.scatter) : Matrix(moments.scatter);
+  }
+  model.shrinkage = std::holds_alternative<double>(shrinkage) ? std::get<double>(shrinkage)
+                                                              : oas_shrinkage(moments);
+  Matrix scatter = scaled(moments.scatter, 1 - model.shrinkage);
+  const double added = model.shrinkage * mean_diagonal(moments.scatter);
+  for (Index j = 0; j < scatter.rows(); ++j) scatter(j, j) += added;
+  return scatter;
+}
+
+}  // namespace
+
+Whitener whiten_by_covariance(const Call& call, Backend& backend, const Rows& rows,
+                              const MomentsData& moments, const LdaOptions& options,
+                              LdaModel& model) {
+  const Index n = rows.x.cols;
+  const double total = moments.total_weight();
+  const double cutoff = rank_cutoff(rows.x.type, n, options.rank_tolerance);
+  std::vector<double> norms = moments.uncentred_norms(n);
+  for (double& norm : norms) norm /= std::sqrt(total);
+
+  auto whitener = Whitener::by_cholesky(
+      backend, scaled(shrunk_scatter(backend, rows, moments, options.shrinkage, model), 1 / total));
+  bool trusted = whitener && whitener->condition() <= kMostCondition &&
+                 (model.shrinkage > 0 || whitener->is_clear_of(cutoff, norms));
+  if (trusted) {
+    model.rank = whitener->rank();
+    model.dependent_columns = whitener->constant_columns();
+    trusted = std::ranges::none_of(model.dependent_columns,
+                                   [&](Index col) { return class_means_differ(moments, col); });
+  }
+  if (!trusted && model.shrinkage > 0 &&
+      options.shrinkage == Shrinkage(ShrinkageRule::ledoit_wolf)) {
+    // That Σ is no multiple of S_w, so it has no factor in the rows. A little shrinkage goes far.
+    if (!whitener || !(whitener->condition() <= 1e3 * kMostCondition)) {
+      throw NumericalError(
+          call.message("Ledoit-Wolf leaves the covariance too badly conditioned; choose the "
+                       "shrinkage, or none"));
+    }
+    model.rank = whitener->rank();
+  } else if (!trusted) {
+    whitener = whiten_from_rows(backend, rows, moments, norms, cutoff, model);
+  }
+  model.condition = whitener->condition();
+  return std::move(*whitener);
+}
+
+}  // namespace tallfit

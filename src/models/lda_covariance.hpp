@@ -1,0 +1,17 @@
+// LDA's shared covariance Σ: shrunk if that is asked for, and factored whatever its rank.
+#pragma once
+
+#include "src/algebra/whitener.hpp"
+#include "src/core/backend.hpp"
+#include "src/core/call.hpp"
+#include "src/moments/measure.hpp"
+#include "tallfit/lda.hpp"
+
+namespace tallfit {
+
+/// Also sets the model's shrinkage, rank, condition and dependent columns.
+Whitener whiten_by_covariance(const Call& call, Backend& backend, const Rows& rows,
+                              const MomentsData& moments, const LdaOptions& options,
+                              LdaModel& model);
+
+}  // namespace tallfit

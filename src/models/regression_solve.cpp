@@ -1,0 +1,227 @@
+// With an intercept:   (S_xx + λI) θ = S_xy,  θ₀ = ȳ − x̄ · θ
+// Without one:         the same with the products about 0, S + N m mᵀ
+//
+// The first road that promises ten digits is taken: Cholesky on the moments alone; Cholesky with
+// refinement; or a triangular factor of the rows, with refinement.
+#include "src/models/regression_solve.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "src/algebra/dense.hpp"
+#include "src/core/backends.hpp"
+#include "src/core/matrix_ops.hpp"
+#include "src/models/refinement.hpp"
+#include "src/models/residuals.hpp"
+#include "src/moments/triangular_factor.hpp"
+
+namespace tallfit {
+namespace {
+
+/// Ten digits, with a margin for the rounding of the moments themselves.
+constexpr double kMostAmplification = 1e-10 / (8 * kRoundoff);
+/// Up to here, each step of refinement with a Cholesky factor gains three digits or more.
+constexpr double kMostRefinableCondition = 1e11;
+/// Standard errors are not refined. Up to here they keep eight digits.
+constexpr double kMostConditionForInference = 1e7;
+/// On so few values a pass costs nothing.
+constexpr Index kAlwaysRefinedValues = 100'000;
+
+class Solve {
+ public:
+  Solve(const Call& call, Backend& backend, const Rows& rows, const MomentsData& moments,
+        const RegressionOptions& options)
+      : call_(call),
+        backend_(backend),
+        rows_(rows),
+        moments_(moments),
+        options_(options),
+        n_(rows.x.cols),
+        norms_(moments.uncentred_norms(n_)),
+        cutoff_(rank_cutoff(rows.x.type, n_, options.rank_tolerance)) {
+    model_.has_intercept = options.intercept;
+    model_.ridge = options.ridge;
+    model_.rows = moments.rows;
+    model_.device = backend.device();
+  }
+
+  RegressionModel run() && {
+    if (options_.solver != Solver::qr && by_cholesky()) return std::move(model_);
+    if (options_.solver == Solver::normal) {
+      throw NumericalError(
+          call_.message("XᵀX is singular, or too badly conditioned for the normal equation; the "
+                        "solvers auto and qr can fit these data"));
+    }
+    if (!by_qr()) {
+      throw NumericalError(
+          call_.message("the data are too badly conditioned for an answer of ten digits; rescale "
+                        "them, add a ridge, or raise the rank tolerance"));
+    }
+    return std::move(model_);
+  }
+
+ private:
+  std::optional<Whitener> cholesky(double ridge) const {
+    Matrix system = normal_matrix(moments_, n_, options_.intercept, ridge);
+    if (!all_finite(system.values()))
+      throw NumericalError(call_.message("XᵀX overflows; rescale the features"));
+    std::optional<Whitener> whitener = Whitener::by_cholesky(backend_, std::move(system));
+    if (whitener && !(whitener->condition() <= kMostRefinableCondition)) whitener.reset();
+    return whitener;
+  }
+
+  bool by_cholesky() {
+    std::optional<Whitener> whitener = cholesky(0);
+    if (whitener && whitener->is_clear_of(cutoff_, norms_)) {
+      model_.rank = whitener->rank();
+      model_.dependent_columns = whitener->constant_columns();
+    } else if (options_.ridge == 0 || options_.solver != Solver::normal) {
+      return false;
+    }
+    if (options_.ridge > 0) whitener = cholesky(options_.ridge);
+    if (!whitener || (wants_inference() && whitener->condition() > kMostConditionForInference))
+      return false;
+
+    model_.solver = Solver::normal;
+    const Matrix whitened = whitener->whiten(
+        products_with_features(moments_, n_, rows_.y.cols, n_, options_.intercept));
+    set_solution(*whitener, whitened);
+    std::optional<std::vector<double>> residual_squares = residuals_if_settled(*whitener, whitened);
+    if (!residual_squares) residual_squares = refine(backend_, rows_, moments_, *whitener, model_);
+    return finish(*whitener, residual_squares);
+  }
+
+  bool by_qr() {
+    const Matrix factor =
+        triangular_factor(backend_, rows_, options_.intercept ? &moments_ : nullptr);
+    RevealedRank revealed(factor, norms_, cutoff_);
+    model_.solver = Solver::qr;
+    model_.rank = revealed.rank();
+    model_.dependent_columns = revealed.dependent_columns();
+    if (options_.ridge > 0) revealed = reveal_with_ridge(backend_, factor, n_, options_.ridge);
+    const Whitener whitener = revealed.whitener(backend_);
+    set_solution(whitener, revealed.whitened_targets());
+    return finish(whitener, refine(backend_, rows_, moments_, whitener, model_));
+  }
+
+  bool wants_inference() const { return options_.inference && options_.ridge == 0; }
+
+  void set_solution(const Whitener& whitener, const Matrix& whitened_targets) {
+    model_.condition = whitener.condition();
+    model_.coef = whitener.unwhiten(whitened_targets);
+    model_.intercept = intercepts_for(moments_, model_.coef, options_.intercept);
+    if (!all_finite(model_.coef.values()) || !all_finite(model_.intercept)) {
+      throw NumericalError(call_.message("the coefficients overflow; rescale the data"));
+    }
+  }
+
+  /// Each target's ‖Xθ − y‖², if the moments alone give both that and θ to ten digits.
+  std::optional<std::vector<double>> residuals_if_settled(const Whitener& whitener,
+                                                          const Matrix& whitened) const {
+    if (rows_.count() * n_ <= kAlwaysRefinedValues) return std::nullopt;
+    std::vector<double> squares;
+    for (Index t = 0; t < rows_.y.cols; ++t) {
+      const auto theta = model_.coef.row(t);
+      const double total = total_squares(moments_, n_ + t, options_.intercept);
+      squares.push_back(total - dot(whitened.row(t), whitened.row(t)) -
+                        options_.ridge * dot(theta, theta));
+      double terms = 0;
+      for (Index j = 0; j < n_; ++j)
+        terms +=
+            square(theta[j]) * (total_squares(moments_, j, options_.intercept) + options_.ridge);
+      // Xᵀy is rounded against all of y, however little of y the features explain.
+      const bool solved = whitener.condition() * std::sqrt(std::max(terms, total)) <=
+                          kMostAmplification * std::sqrt(terms);
+      if (!solved || !(total + terms <= kMostAmplification * squares.back())) return std::nullopt;
+    }
+    return squares;
+  }
+
+  bool finish(const Whitener& whitener,
+              const std::optional<std::vector<double>>& residual_squares) {
+    if (!residual_squares) return false;
+    model_.training = score_from(call_, moments_, *residual_squares, options_.intercept);
+    if (!wants_inference()) return true;
+    Uncertainty& uncertainty = model_.uncertainty.emplace();
+    uncertainty.whitener = whitener.matrix();
+    for (Index j = 0; j < n_; ++j)
+      uncertainty.centre.push_back(options_.intercept ? moments_.mean(0, j) : 0);
+    uncertainty.total_weight = moments_.weights[0];
+    for (Index t = 0; t < rows_.y.cols; ++t) {
+      uncertainty.null_costs.push_back(total_squares(moments_, n_ + t, options_.intercept) /
+                                       (2 * uncertainty.total_weight));
+    }
+    return true;
+  }
+
+  const Call& call_;
+  Backend& backend_;
+  const Rows& rows_;
+  const MomentsData& moments_;
+  const RegressionOptions& options_;
+  Index n_;
+  std::vector<double> norms_;
+  double cutoff_;
+  RegressionModel model_;
+};
+
+}  // namespace
+
+Matrix products_with_features(const MomentsData& moments, Index top, Index rows, Index n,
+                              bool intercept) {
+  Matrix products = block_of(moments.scatter, top, 0, rows, n);
+  if (intercept) return products;
+  for (Index i = 0; i < rows; ++i) {
+    const double weighted_mean = moments.weights[0] * moments.mean(0, top + i);
+    for (Index j = 0; j < n; ++j) products(i, j) += weighted_mean * moments.mean(0, j);
+  }
+  return products;
+}
+
+Matrix normal_matrix(const MomentsData& moments, Index n, bool intercept, double ridge) {
+  Matrix system = products_with_features(moments, 0, n, n, intercept);
+  for (Index j = 0; j < n; ++j) system(j, j) += ridge;
+  return system;
+}
+
+RevealedRank reveal_with_ridge(Backend& backend, const Matrix& factor, Index n, double ridge) {
+  const Matrix stacked =
+      triangular_of(backend, factor, scaled_identity(n, factor.cols(), std::sqrt(ridge)));
+  std::vector<double> lengths(n);
+  for (Index i = 0; i < stacked.rows(); ++i) {
+    for (Index j = i; j < n; ++j) lengths[j] = std::hypot(lengths[j], stacked(i, j));
+  }
+  return {stacked, lengths, rank_cutoff(DType::float64, n, std::nullopt)};
+}
+
+std::vector<double> intercepts_for(const MomentsData& moments, const Matrix& coef, bool intercept) {
+  std::vector<double> intercepts(coef.rows());
+  for (Index t = 0; intercept && t < coef.rows(); ++t) {
+    intercepts[t] =
+        (moments.pilots(0, coef.cols() + t) - dot(coef.row(t), moments.pilots.row(0))) +
+        (moments.offsets(0, coef.cols() + t) - dot(coef.row(t), moments.offsets.row(0)));
+  }
+  return intercepts;
+}
+
+RegressionModel solve_regression(const Call& call, Backend& backend, const Rows& rows,
+                                 const MomentsData& moments, const RegressionOptions& options) {
+  return Solve(call, backend, rows, moments, options).run();
+}
+
+RegressionModel fit_regression(Context& context, MatrixView x, MatrixView y,
+                               const RegressionOptions& options) {
+  const Call call("fit_regression");
+  const Rows rows = call.checked_rows({x, y, options.weights});
+  call.require(rows.y.cols > 0, "y is missing");
+  call.check_ridge(options.ridge);
+  call.check_rank_tolerance(options.rank_tolerance);
+  call.require(options.solver != Solver::gradient_descent,
+               "for gradient descent, call fit_descent");
+  Backend& backend = context.backends().choose(call, rows, moments_flops_per_row(rows));
+  const MomentsData moments =
+      measure_moments(call, backend, rows, checked_census(call, backend, rows));
+  return solve_regression(call, backend, rows, moments, options);
+}
+
+}  // namespace tallfit

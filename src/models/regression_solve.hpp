@@ -1,0 +1,32 @@
+// From the moments of [X Y] to a regression, going back to the rows only if the moments fall short.
+#pragma once
+
+#include <vector>
+
+#include "src/algebra/rank.hpp"
+#include "src/core/backend.hpp"
+#include "src/core/call.hpp"
+#include "src/moments/measure.hpp"
+#include "tallfit/regression.hpp"
+
+namespace tallfit {
+
+/// Rows [top, top + rows) of the products of [X Y] with the n features: about the means, or
+/// without an intercept about 0.
+Matrix products_with_features(const MomentsData& moments, Index top, Index rows, Index n,
+                              bool intercept);
+
+/// XᵀX + λI, from those products.
+Matrix normal_matrix(const MomentsData& moments, Index n, bool intercept, double ridge);
+
+/// The rank of [R; √λ I] for a factor R of [X Y]. With a ridge, only the factorisation's own
+/// rounding can make a direction absent.
+RevealedRank reveal_with_ridge(Backend& backend, const Matrix& factor, Index n, double ridge);
+
+/// ȳ − x̄ · θ for each target, or zeros.
+std::vector<double> intercepts_for(const MomentsData& moments, const Matrix& coef, bool intercept);
+
+RegressionModel solve_regression(const Call& call, Backend& backend, const Rows& rows,
+                                 const MomentsData& moments, const RegressionOptions& options);
+
+}  // namespace tallfit

@@ -1,0 +1,242 @@
+// Each fold's moments are measured once. Merging the others gives a fold's training moments, one
+// eigendecomposition of those serves every penalty and target, and the fold's own moments give its
+// squared error. If the moments cannot promise that error's digits, triangular factors replace
+// them.
+#include "tallfit/ridge_path.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "src/algebra/dense.hpp"
+#include "src/core/backends.hpp"
+#include "src/core/matrix_ops.hpp"
+#include "src/core/non_finite.hpp"
+#include "src/models/regression_solve.hpp"
+#include "src/moments/triangular_factor.hpp"
+
+namespace tallfit {
+namespace {
+
+/// Of rounding, in a solve or in a sum that cancels: it leaves about ten digits.
+constexpr double kMostAmplification = 1e6;
+constexpr Index kMostFoldDoubles = Index{1} << 30;
+
+/// Some rows, as their moments and, if those fall short, a factor of their scatter.
+struct Part {
+  MomentsData moments;
+  Matrix factor;
+};
+
+Part joined(Backend& backend, const Part& a, const Part& b) {
+  if (a.moments.rows == 0) return b;
+  Part both{merged(a.moments, b.moments), {}};
+  if (!a.factor.empty()) {
+    both.factor =
+        triangular_of(backend, a.factor, stacked(b.factor, merge_term(a.moments, b.moments)));
+  }
+  return both;
+}
+
+class CrossValidation {
+ public:
+  CrossValidation(Backend& backend, const Rows& rows, const RidgePathOptions& options)
+      : backend_(backend),
+        options_(options),
+        n_(rows.x.cols),
+        targets_(rows.y.cols),
+        cutoff_(rank_cutoff(rows.x.type, n_, std::nullopt)) {}
+
+  /// Empty if the folds have no factors and need them.
+  std::optional<std::vector<RidgePoint>> run(std::span<const Part> folds, const Part& all) {
+    const auto coefs = solve(all);
+    if (!coefs) return std::nullopt;
+    points_.clear();
+    for (std::size_t i = 0; i < coefs->size(); ++i) {
+      points_.push_back({options_.ridges[i], (*coefs)[i],
+                         intercepts_for(all.moments, (*coefs)[i], options_.intercept),
+                         Matrix(options_.folds, targets_)});
+    }
+    if (!hold_out(folds, 0, {})) return std::nullopt;
+    for (RidgePoint& point : points_) {
+      const auto errors = point.fold_errors.values();
+      point.error =
+          std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size());
+    }
+    return points_;
+  }
+
+  Part join_all(Part part, std::span<const Part> folds) const {
+    for (const Part& fold : folds) part = joined(backend_, part, fold);
+    return part;
+  }
+
+ private:
+  /// Scores each of `folds`, given all the rows outside them. Halving takes k log k merges, and
+  /// never subtracts one scatter from another.
+  bool hold_out(std::span<const Part> folds, Index first, const Part& outside) {
+    if (folds.size() > 1) {
+      const auto left = folds.first(folds.size() / 2);
+      const auto right = folds.subspan(left.size());
+      return hold_out(left, first, join_all(outside, right)) &&
+             hold_out(right, first + std::ssize(left), join_all(outside, left));
+    }
+    const auto coefs = solve(outside);
+    for (std::size_t i = 0; coefs && i < points_.size(); ++i) {
+      for (Index t = 0; t < targets_; ++t) {
+        const auto error = squared_error(outside.moments, folds.front(), (*coefs)[i].row(t), t);
+        if (!error) return false;
+        points_[i].fold_errors(first, t) = *error;
+      }
+    }
+    return coefs.has_value();
+  }
+
+  /// With a = (θ, −1 at the target), the mean of r² is aᵀSa / N + r̄².
+  std::optional<double> squared_error(const MomentsData& training, const Part& fold,
+                                      std::span<const double> theta, Index target) const {
+    const MomentsData& held = fold.moments;
+    std::vector<double> a(n_ + targets_);
+    std::ranges::copy(theta, a.begin());
+    a[n_ + target] = -1;
+    double mean_residual = 0;
+    double terms = 0;
+    for (Index j = 0; j < std::ssize(a); ++j) {
+      mean_residual += a[j] * (options_.intercept ? mean_gap(held, training, j) : held.mean(0, j));
+      terms += square(a[j]) * held.scatter(j, j);
+    }
+    double squares = fold.factor.empty() ? quadratic_form(held.scatter, a) : 0;
+    for (Index i = 0; i < fold.factor.rows(); ++i) squares += square(dot(fold.factor.row(i), a));
+    squares += held.weights[0] * square(mean_residual);
+    if (fold.factor.empty() && !(terms <= kMostAmplification * squares)) return std::nullopt;
+    return squares / held.weights[0];
+  }
+
+  /// The coefficients for each penalty.
+  std::optional<std::vector<Matrix>> solve(const Part& part) const {
+    return part.factor.empty() ? solve_by_moments(part.moments) : solve_by_factor(part);
+  }
+
+  std::optional<std::vector<Matrix>> solve_by_moments(const MomentsData& moments) const {
+    const Matrix right = products_with_features(moments, n_, targets_, n_, options_.intercept);
+    const Matrix system = normal_matrix(moments, n_, options_.intercept, 0);
+    if (!all_finite(system.values())) return std::nullopt;
+    const Spectrum spectrum = eigen_spectrum(backend_, system);
+    const Matrix rotated = product(backend_, right, spectrum.vectors, Transpose::yes);
+
+    // All penalties at once: θ = V (Λ + λ)⁻¹ Vᵀ Xᵀy.
+    Matrix shrunk(std::ssize(options_.ridges) * targets_, n_);
+    for (Index i = 0; i < shrunk.rows(); ++i) {
+      for (Index j = 0; j < n_; ++j) {
+        const double value = spectrum.values[j] + options_.ridges[i / targets_];
+        shrunk(i, j) = value > 0 ? rotated(i % targets_, j) / value : 0;
+      }
+    }
+    const Matrix all = product(backend_, std::move(shrunk), spectrum.vectors);
+
+    std::vector<Matrix> coefs;
+    for (const double ridge : options_.ridges) {
+      if (ridge > 0 && spectrum.values.front() + ridge <=
+                           kMostAmplification * (spectrum.values.back() + ridge)) {
+        coefs.push_back(block_of(all, std::ssize(coefs) * targets_, 0, targets_, n_));
+        continue;
+      }
+      // Eigenvalues suffer from unequal units, and cannot tell the rank. Cholesky can scale.
+      const auto whitener =
+          Whitener::by_cholesky(backend_, normal_matrix(moments, n_, options_.intercept, ridge));
+      if (!whitener || !(whitener->condition() <= kMostAmplification) ||
+          (ridge == 0 && !whitener->is_clear_of(cutoff_, moments.uncentred_norms(n_)))) {
+        return std::nullopt;
+      }
+      coefs.push_back(whitener->unwhiten(whitener->whiten(right)));
+    }
+    return coefs;
+  }
+
+  std::vector<Matrix> solve_by_factor(const Part& part) const {
+    Matrix mean(options_.intercept ? 0 : 1, n_ + targets_);
+    for (Index j = 0; j < std::ssize(mean.values()); ++j)
+      mean(0, j) = std::sqrt(part.moments.weights[0]) * part.moments.mean(0, j);
+    const Matrix factor = stacked(part.factor, mean);
+    std::vector<Matrix> coefs;
+    for (const double ridge : options_.ridges) {
+      const RevealedRank revealed =
+          ridge > 0 ? reveal_with_ridge(backend_, factor, n_, ridge)
+                    : RevealedRank(factor, part.moments.uncentred_norms(n_), cutoff_);
+      coefs.push_back(revealed.whitener(backend_).unwhiten(revealed.whitened_targets()));
+    }
+    return coefs;
+  }
+
+  Backend& backend_;
+  const RidgePathOptions& options_;
+  Index n_;
+  Index targets_;
+  double cutoff_;
+  std::vector<RidgePoint> points_;
+};
+
+Rows fold_of(const Rows& rows, Index folds, Index fold) {
+  const Index size = rows.count() / folds;
+  const Index longer = rows.count() % folds;
+  return rows.range(fold * size + std::min(fold, longer), size + (fold < longer ? 1 : 0));
+}
+
+std::vector<Part> measure_folds(const Call& call, Backend& backend, const Rows& rows, Index folds) {
+  checked_census(call, backend, rows);  // A fold's errors would count rows from its own first.
+  std::vector<Part> parts;
+  for (Index fold = 0; fold < folds; ++fold) {
+    const Rows part = fold_of(rows, folds, fold);
+    const Census census =
+        part.weighted() ? backend.take_census(part) : checked_census(call, backend, part);
+    call.require(census.rows > 0, "fold {} has no row of positive weight", fold);
+    try {
+      parts.push_back({measure_moments(call, backend, part, census), {}});
+    } catch (const InvalidValue&) {
+      throw_for_non_finite(call, backend, rows);
+    }
+  }
+  return parts;
+}
+
+}  // namespace
+
+RidgePath fit_ridge_path(Context& context, MatrixView x, MatrixView y,
+                         const RidgePathOptions& options) {
+  const Call call("fit_ridge_path");
+  const Rows rows = call.checked_rows({x, y, options.weights});
+  call.require(rows.y.cols > 0, "y is missing");
+  call.require(!options.ridges.empty(), "there are no penalties");
+  for (const double ridge : options.ridges) call.check_ridge(ridge);
+  const Index most_folds = std::min(
+      rows.count(), std::max<Index>(2, kMostFoldDoubles / (rows.width() * rows.width() + 64)));
+  call.require(options.folds >= 2 && options.folds <= most_folds,
+               "there are {} folds, but these data allow 2 to {}", options.folds, most_folds);
+  Backend& backend = context.backends().choose(call, rows, moments_flops_per_row(rows));
+
+  std::vector<Part> folds = measure_folds(call, backend, rows, options.folds);
+  CrossValidation validation(backend, rows, options);
+  const Part all = validation.join_all({}, folds);
+  if (!all_finite(all.moments.scatter.values())) throw_for_non_finite(call, backend, rows);
+  auto points = validation.run(folds, all);
+  if (!points) {
+    for (Index fold = 0; fold < options.folds; ++fold) {
+      folds[fold].factor =
+          triangular_factor(backend, fold_of(rows, options.folds, fold), &folds[fold].moments);
+    }
+    points = validation.run(folds, validation.join_all({}, folds));
+  }
+
+  RidgePath path{.points = std::move(points.value()), .model = {}};
+  for (const RidgePoint& point : path.points) {
+    if (!std::isfinite(point.error)) throw_for_non_finite(call, backend, rows);
+  }
+  path.best = std::ranges::min_element(path.points, {}, &RidgePoint::error) - path.points.begin();
+  path.model =
+      solve_regression(call, backend, rows, all.moments,
+                       {.intercept = options.intercept, .ridge = path.points[path.best].ridge});
+  return path;
+}
+
+}  // namespace tallfit

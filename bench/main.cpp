@@ -131,6 +131,13 @@ class Suite {
   }
 
  private:
+  /// Short jobs get more runs, so that all span enough time to meet a quiet moment.
+  int runs_for(const std::string& operation, const Shape& shape) const {
+    if (shrink_ > 1) return 1;
+    if (operation.starts_with("qr")) return 3;
+    return shape.cols <= 16 ? 100 : shape.cols <= 128 ? 40 : 10;
+  }
+
   void add_shape(const Shape& shape) {
     for (const auto& [operation, prepare] : operations()) {
       const std::string name =
@@ -142,9 +149,7 @@ class Suite {
           [this, shape, prepare](benchmark::State& state) { time(state, shape, prepare); })
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond)
-          ->Iterations(shrink_ > 1                                                       ? 1
-                       : operation.starts_with("refined") || operation.starts_with("qr") ? 2
-                                                                                         : 15);
+          ->Iterations(runs_for(operation, shape));
     }
   }
 

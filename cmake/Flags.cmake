@@ -21,6 +21,8 @@ function(tallfit_set_flags target)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${device}>")
+  # A parent project with no build type would otherwise get unoptimised kernels.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
 endfunction()

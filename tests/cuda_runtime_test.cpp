@@ -110,6 +110,15 @@ TEST_F(CudaRuntime, HostRowsLargerThanOneChunk) {
       throws<InvalidValue>("row 8999, column 1", [&] { predict(context(), model, x.view()); }));
 }
 
+TEST_F(CudaRuntime, MiniBatchesOfHostRowsSpanChunks) {
+  const Matrix x = random_features(8500, 500, 9);
+  const Matrix y = random_targets(x, 1, 9);
+  const DescentOptions options{.batch_size = 1000, .max_iter = 1};
+  Context host({.device = Device::cpu()});
+  EXPECT_TRUE(close(fit_descent(context(), x.view(), y.view(), {0.1}, options).model.coef,
+                    fit_descent(host, x.view(), y.view(), {0.1}, options).model.coef, kSolved));
+}
+
 /// The simulator can fail any one allocation. A script runs this test for each in turn, until it
 /// no longer prints that one failed.
 TEST_F(CudaRuntime, AnyAllocationMayFail) {

@@ -227,6 +227,49 @@ TEST_P(HardRegression, MoreColumnsThanRows) {
   EXPECT_TRUE(close(ridge.coef, reference::regression(x, y, {}, true, 0.5).coef, kSolved));
 }
 
+TEST_P(HardRegression, PolynomialsThatFadeThroughTheCutoffFitAtReducedRank) {
+  for (const auto& [type, degree] : {std::pair{DType::float32, 11},
+                                     {DType::float32, 15},
+                                     {DType::float64, 20},
+                                     {DType::float64, 26}}) {
+    Matrix x(100, degree);
+    Matrix y(100, 1);
+    for (Index i = 0; i < 100; ++i) {
+      const double u = static_cast<double>(i) / 99;
+      y(i, 0) = std::sin(9 * u);
+      for (Index j = 0; j < degree; ++j) x(i, j) = std::pow(u, j + 1);
+    }
+    const RegressionModel model = fit(x, y, {}, type);
+    EXPECT_LT(model.rank, degree);
+    EXPECT_GT(model.training.r2[0], type == DType::float32 ? 1 - 1e-5 : 1 - 1e-15);
+  }
+}
+
+TEST_P(HardRegression, WideRowsInVeryUnequalUnits) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    Matrix x = random_matrix(4, 7, seed);
+    const Matrix powers = random_matrix(1, 7, seed + 100);
+    for (Index i = 0; i < 4; ++i) {
+      for (Index j = 0; j < 7; ++j)
+        x(i, j) *= std::pow(10.0, std::clamp(6 * powers(0, j), -8.0, 8.0));
+    }
+    const Matrix y = random_matrix(4, 1, seed + 200);
+    // The least norm is the limit of a vanishing ridge.
+    for (const double ridge : {0.0, 1e-12}) {
+      EXPECT_TRUE(close(parameters_of(fit(x, y, {.ridge = ridge})).row(0),
+                        reference::exact_regression(x, y, std::max(ridge, 1e-45)), 1e-10))
+          << "seed " << seed << ", ridge " << ridge;
+    }
+  }
+}
+
+TEST_P(HardRegression, AnExactFitIsKnownToBe) {
+  const RegressionModel model = fit(matrix_of({{1, 5}, {2, 3}, {7, 1}, {4, 4}, {9, 8}}),
+                                    matrix_of({{11}, {8}, {9}, {12}, {25}}), {.inference = true});
+  EXPECT_EQ(parameters_of(model), matrix_of({{0, 1, 2}}));
+  EXPECT_EQ(summarize(model).why_absent, "the fit is exact");
+}
+
 TEST_P(HardRegression, ARankToleranceOverridesTheCutoff) {
   const Matrix x = conditioned(100, 2, 1e6, 13);
   const Matrix y = random_targets(x, 1, 13);

@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <iostream>
 
@@ -131,6 +133,25 @@ TEST_P(MomentsPass, MoreRowsThanOneChunk) {
   const Matrix x = separated_features(labels, 2, 11);
   check_moments(context(), {.x = x, .labels = labels});
   check_moments(context(), {.x = x, .labels = labels, .class_scatters = true});
+}
+
+TEST_P(MomentsPass, OffsetsPast32Bits) {
+  // Three lines of a huge array, of which only the pages that are touched exist.
+  constexpr Index kLeading = (Index{1} << 31) + 5;
+  constexpr std::size_t kBytes = 3 * kLeading * sizeof(float);
+  void* const memory = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) GTEST_SKIP() << "needs 24 GiB of address space";
+  auto* const values = static_cast<float*>(memory);
+  const Matrix lines = Stored(context(), random_features(3, 9, 18), {DType::float32}).values();
+  for (Index i = 0; i < 3; ++i) {
+    for (Index j = 0; j < 9; ++j) values[i * kLeading + j] = static_cast<float>(lines(i, j));
+  }
+  expect_moments(compute_moments(context(), row_major(values, 3, 9, kLeading)),
+                 reference::moments(lines), 3);
+  expect_moments(compute_moments(context(), column_major(values, 9, 3, kLeading)),
+                 reference::moments(transposed(lines)), 9);
+  munmap(memory, kBytes);
 }
 
 TEST_P(MomentsPass, ALargeMeanCostsNoDigits) {

@@ -25,6 +25,10 @@ void check_against_refits(Context& context, const Matrix& x, const Matrix& y,
       EXPECT_TRUE(close(point.fold_errors.row(fold), errors, 1e-9)) << "fold " << fold;
       first = last;
     }
+    const RegressionModel whole =
+        fit_regression(host, x.view(), y.view(), {options.intercept, point.ridge, options.weights});
+    EXPECT_TRUE(close(point.coef, whole.coef, 1e-9));
+    EXPECT_TRUE(close(point.intercept, whole.intercept, 1e-9));
     EXPECT_GE(point.error, path.points[path.best].error);
   }
   const RidgePoint& best = path.points[path.best];
@@ -53,7 +57,7 @@ TEST_P(RidgePaths, SoTheyDoOnHardData) {
     units(i, 2) += 1e5;
   }
   check_against_refits(context(), units, y, {});
-  check_against_refits(context(), join_columns(plain, plain), y, {.ridges = {0, 1e-6, 1}});
+  check_against_refits(context(), join_columns(plain, plain), y, {.ridges = {0, 1e-20, 1e-6, 1}});
   check_against_refits(context(), join_columns(plain, plain), y,
                        {.ridges = {0}, .intercept = false});
   check_against_refits(context(), plain, random_targets(plain, 1, 2, 1e-4), {.ridges = {1e-8, 1}});

@@ -156,8 +156,12 @@ class Worker {
       weights[classes[0]] += block_.listed ? block_.total_weight() : static_cast<double>(count);
     } else if (block_.listed) {
       for (Index r = 0; r < count; ++r) weights[classes[r]] += block_.weight[r];
-    } else {
+    } else if (few_classes_) {  // An integer count is half the instructions.
+      std::array<int, kFewClasses> counts{};
 #pragma GCC unroll 8
+      for (Index r = 0; r < count; ++r) ++counts[classes[r]];
+      for (Index k = 0; k < classes_; ++k) weights[k] += counts[k];
+    } else {
       for (Index r = 0; r < count; ++r) weights[classes[r]] += 1;
     }
   }

@@ -63,14 +63,17 @@ class RowPanel {
   }
 
  private:
+  /// As many as leave registers for a pilot and a sum each.
+  static constexpr Index kPackVectors = 4;
+
   template <bool kListed, bool kUniform>
   void pack_as(const Rows& rows, const RowBlock& block) const {
     const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
     visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
       const RowSource<T> x = lines_.row_major<T>(rows.x.col_range(0, vector_cols), block);
       Index col = 0;
-      for (; col + kStrip <= vector_cols; col += kStrip) {
-        pack_vectors<kTileVectors, kListed, kUniform>(x, col, block);
+      for (; col + kPackVectors * kLanes <= vector_cols; col += kPackVectors * kLanes) {
+        pack_vectors<kPackVectors, kListed, kUniform>(x, col, block);
       }
       for (; col < vector_cols; col += kLanes) pack_vectors<1, kListed, kUniform>(x, col, block);
     });
@@ -100,23 +103,26 @@ class RowPanel {
       hn::StoreU(hn::Add(value, load_doubles(total)), kDoubles, total);
     };
 
-    double* const to = column(col);
+    double* to[kVectors];
+    for (Index v = 0; v < kVectors; ++v) to[v] = column(col + v * kLanes);
     const Index weighted_offset = weighted_offset_;
     const Index count = block.count;
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (Index r = 0; r < count; ++r) {
       const T* const from = source.first + (kListed ? source.offsets[r] : r) * source.pitch + col;
       const double* const own_pilot = pilots + block.class_start[kUniform ? 0 : r];
-      double* const own_sums = sums + sums_start[kUniform ? 0 : r];
+      double* own_sums = sums + sums_start[kUniform ? 0 : r];
+      // Otherwise GCC adds up the parts of this address again for every vector.
+      if constexpr (!kUniform) asm("" : "+r"(own_sums));
       const Vector weight = hn::Set(kDoubles, kListed ? block.weight[r] : 1.0);
       for (Index v = 0; v < kVectors; ++v) {
         const Index lane = v * kLanes;
         if constexpr (!kUniform) pilot[v] = load_doubles(own_pilot + lane);
         Vector z = hn::Sub(load_doubles(from + lane), pilot[v]);
-        hn::Store(z, kDoubles, to + r * kStrip + lane);
+        hn::Store(z, kDoubles, to[v] + r * kStrip);
         if constexpr (kListed) {
           z = hn::Mul(z, weight);
-          hn::Store(z, kDoubles, to + r * kStrip + lane + weighted_offset);
+          hn::Store(z, kDoubles, to[v] + r * kStrip + weighted_offset);
         }
         if constexpr (kUniform) {
           sum[v] = hn::Add(sum[v], z);

@@ -24,7 +24,7 @@ inline constexpr Index kTileRows = kLanes;
 inline constexpr Index kTileVectors = 3;
 inline constexpr Index kStrip = kTileVectors * kLanes;
 /// The depth of one round of the inner loop, which also prefetches once.
-inline constexpr Index kRoundDepth = 8;
+inline constexpr Index kRoundDepth = 16;
 
 /// c[i][j] += Σₖ a(k, i) · b[k][j]. Rows of `b` and `c` are aligned, and kStrip doubles apart.
 /// a(k, i) is a[k · kStride + i]: a stride known to the compiler costs no instructions.
@@ -60,10 +60,12 @@ HWY_NOINLINE void multiply_tile(const Tile& tile, Prefetcher& prefetcher) {
   };
   const Index rounds = tile.depth / kRoundDepth;
   PrefetchRun ahead = prefetcher.take(rounds);
-  for (Index round = 0; round < rounds; ++round) {
-    if (ahead.count > 0) ahead.fetch_one();
-#pragma GCC unroll 8
+  const auto take_round = [&]() HWY_ATTR __attribute__((always_inline)) {
+#pragma GCC unroll 16
     for (Index u = 0; u < kRoundDepth; ++u) step(sums[u % kSets]);
+  };
+  for (const double* const end = b + rounds * kRoundDepth * kStrip; b != end; take_round()) {
+    if (ahead.count > 0) ahead.fetch_one();
   }
 #pragma GCC unroll 1
   for (Index left = tile.depth % kRoundDepth; left > 0; --left) step(sums[0]);

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
+#include "src/algebra/dense.hpp"
 #include "src/algebra/lapack_calls.hpp"
 #include "src/core/matrix_ops.hpp"
 
@@ -15,86 +17,137 @@ namespace {
 
 /// What the factorisations may leave of a column of length 1.
 constexpr double kFactorNoise = 1e-14;
+/// Refitting a relation costs the square of its columns.
+constexpr Index kMostRefittedColumns = 64;
 
-/// Of RᵀR scaled to a unit diagonal, given Rᵀ.
-double condition_of(const Matrix& lower) {
-  Matrix unit = transposed(lower);
-  std::vector<double> row_sums(unit.rows());
-  for (Index j = 0; j < unit.cols(); ++j) {
-    const double length = std::sqrt(dot(lower.row(j), lower.row(j)));
-    for (Index i = 0; i <= j; ++i) row_sums[i] += unit(i, j) /= length;
+/// Of UᵀU scaled to a unit diagonal.
+double condition_of(Matrix u) {
+  if (u.empty()) return 1;
+  const Matrix columns = transposed(u);
+  std::vector<double> row_sums(u.rows());
+  for (Index j = 0; j < u.cols(); ++j) {
+    const double length = length_of(columns.row(j));
+    for (Index i = 0; i <= j; ++i) row_sums[i] += u(i, j) /= length;
   }
   // The largest eigenvalue is at least 1, and at least the Rayleigh quotient of a vector of ones.
-  const double norm = std::max(1.0, dot(row_sums, row_sums) / static_cast<double>(unit.rows()));
-  return norm / least_eigenvalue(unit);
+  return std::max(1.0, dot(row_sums, row_sums) / static_cast<double>(u.rows())) /
+         least_eigenvalue(u);
+}
+
+/// QR with column pivoting, of the matrix whose columns are the rows of `columns`.
+struct PivotedQr {
+  explicit PivotedQr(Matrix& columns)
+      : pivots(columns.rows()), reflectors(std::min(columns.rows(), columns.cols())) {
+    const int m = narrow(columns.cols());
+    const int n = narrow(columns.rows());
+    with_workspace("the pivoted QR", [&](double* work, const int* size, int* info) {
+      LAPACK_dgeqp3(&m, &n, columns.data(), &m, pivots.data(), reflectors.data(), work, size, info);
+    });
+  }
+
+  std::vector<int> pivots;  ///< From 1.
+  std::vector<double> reflectors;
+};
+
+/// The combination of the basis that comes nearest to `wanted`, using only the columns on which
+/// `relation` is not 0. Row j of `basis` is column j.
+std::vector<double> refitted(const Matrix& basis, std::span<const double> wanted,
+                             std::vector<double> relation) {
+  std::vector<Index> support;
+  for (Index j = 0; j < basis.rows(); ++j) {
+    if (relation[j] != 0) support.push_back(j);
+  }
+  if (support.empty()) return relation;
+  Matrix columns(std::ssize(support), basis.cols());
+  for (Index i = 0; i < columns.rows(); ++i)
+    std::ranges::copy(basis.row(support[i]), columns.row(i).begin());
+  std::vector<double> solution(wanted.begin(), wanted.end());
+  const int m = narrow(columns.cols());
+  const int n = narrow(columns.rows());
+  const int one = 1;
+  with_workspace("a least-squares solve", [&](double* work, const int* size, int* info) {
+    LAPACK_dgels("N", &m, &n, &one, columns.data(), &m, solution.data(), &m, work, size, info);
+  });
+  for (Index i = 0; i < n; ++i) relation[support[i]] = solution[i];
+  return relation;
+}
+
+/// ‖basisᵀ relation − wanted‖.
+double misfit(const Matrix& basis, std::span<const double> wanted,
+              std::span<const double> relation) {
+  std::vector<double> difference(wanted.begin(), wanted.end());
+  for (Index j = 0; j < basis.rows(); ++j) {
+    for (Index i = 0; relation[j] != 0 && i <= j; ++i) difference[i] -= relation[j] * basis(j, i);
+  }
+  return std::sqrt(dot(difference, difference));
 }
 
 }  // namespace
 
 double rank_cutoff(DType input_type, Index features, std::optional<double> chosen) {
   const double roundoff = input_type == DType::float64 ? kRoundoff : 0x1p-24;
-  return chosen.value_or(std::max(std::sqrt(static_cast<double>(features)) * roundoff, 1e-13));
+  return chosen.value_or(
+      std::max(std::sqrt(static_cast<double>(features)) * roundoff, kLeastCutoff));
 }
 
-RevealedRank::RevealedRank(const Matrix& factor, std::span<const double> norms, double cutoff)
-    : norms_(norms.begin(), norms.end()) {
-  const int m = narrow(factor.rows());
-  const int n = narrow(std::ssize(norms));
-  const int targets = narrow(factor.cols()) - n;
-  Matrix columns = transposed(factor);
-  for (Index j = 0; j < n; ++j) {
+RevealedRank::RevealedRank(Matrix factor, std::span<const double> norms, double cutoff)
+    : factor_(std::move(factor)), norms_(norms.begin(), norms.end()) {
+  Matrix columns = transposed(block_of(factor_, 0, 0, factor_.rows(), std::ssize(norms)));
+  for (Index j = 0; j < columns.rows(); ++j) {
     if (norms_[j] == 0) norms_[j] = 1;
     for (double& value : columns.row(j)) value /= norms_[j];
   }
-
-  const int steps = std::min(m, n);
-  std::vector<int> pivots(n);
-  std::vector<double> reflectors(steps);
-  with_workspace("the pivoted QR", [&](double* work, const int* size, int* info) {
-    LAPACK_dgeqp3(&m, &n, columns.data(), &m, pivots.data(), reflectors.data(), work, size, info);
-  });
-  for (const int pivot : pivots) order_.push_back(pivot - 1);
-  while (rank_ < steps && std::abs(columns(rank_, rank_)) > cutoff) ++rank_;
-
-  if (targets > 0) {
-    with_workspace("the pivoted QR", [&](double* work, const int* size, int* info) {
-      LAPACK_dormqr("L", "T", &m, &targets, &steps, columns.data(), &m, reflectors.data(),
-                    columns.row(n).data(), &m, work, size, info);
-    });
-  }
-  whitened_targets_ = block_of(columns, n, 0, targets, rank_);
+  const PivotedQr qr(columns);
+  for (const int pivot : qr.pivots) order_.push_back(pivot - 1);
+  while (rank_ < std::ssize(qr.reflectors) && std::abs(columns(rank_, rank_)) > cutoff) ++rank_;
   relate_to_basis(columns);
+}
+
+RevealedRank RevealedRank::ignoring_input_rounding(const Matrix& factor, Index features,
+                                                   double cutoff) {
+  const Matrix columns = transposed(factor);
+  std::vector<double> lengths(features);
+  for (Index j = 0; j < features; ++j) lengths[j] = length_of(columns.row(j));
+  return {factor, lengths, cutoff};
 }
 
 /// Row j of `pivoted` is column j of R, with reflectors past its diagonal.
 void RevealedRank::relate_to_basis(const Matrix& pivoted) {
-  const Index rest = std::ssize(order_) - rank_;
-  relations_ = block_of(pivoted, rank_, 0, rest, rank_);
-  inverse_ = scaled_identity(rank_, rank_, 1);
-  if (rank_ == 0) return;
-  Matrix lower = block_of(pivoted, 0, 0, rank_, rank_);
-  for (Index j = 0; j < rank_; ++j) std::ranges::fill(lower.row(j).subspan(j + 1), 0.0);
-  condition_ = condition_of(lower);
+  relations_ = block_of(pivoted, rank_, 0, std::ssize(order_) - rank_, rank_);
+  if (relations_.empty()) return;
+  Matrix basis = block_of(pivoted, 0, 0, rank_, rank_);
+  for (Index j = 0; j < rank_; ++j) std::ranges::fill(basis.row(j).subspan(j + 1), 0.0);
+  Matrix inverse = scaled_identity(rank_, rank_, 1);
   const int r = narrow(rank_);
-  for (Matrix* rows : {&inverse_, &relations_}) {
+  for (Matrix* rows : {&inverse, &relations_}) {
     cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, r,
-                narrow(rows->rows()), 1, lower.data(), r, rows->data(), r);
+                narrow(rows->rows()), 1, basis.data(), r, rows->data(), r);
   }
-
-  // An entry that is within its own uncertainty is 0. Left in, it would pass part of a large
-  // coefficient in small units to columns that have nothing to do with it.
   std::vector<double> sensitivities(rank_);
   for (Index i = 0; i < rank_; ++i) {
-    for (Index j = 0; j < rank_; ++j) sensitivities[j] += square(inverse_(i, j));
+    for (Index j = 0; j < rank_; ++j) sensitivities[j] += square(inverse(i, j));
   }
-  for (Index d = 0; d < rest; ++d) {
+
+  // Entries within their own uncertainty are dropped, if the column is explained as well without
+  // them. Left in, they would pass part of a large coefficient in small units to columns that have
+  // nothing to do with it.
+  for (Index d = 0; d < relations_.rows(); ++d) {
     const auto column = pivoted.row(rank_ + d).first(std::min(rank_ + d + 1, pivoted.cols()));
-    const auto unexplained = column.subspan(rank_);
-    const double noise = std::max(std::sqrt(dot(unexplained, unexplained)),
-                                  kFactorNoise * std::sqrt(dot(column, column)));
+    const auto wanted = column.first(rank_);
+    const double noise =
+        std::max(length_of(column.subspan(rank_)), kFactorNoise * length_of(column));
+    std::vector<double> sparse(relations_.row(d).begin(), relations_.row(d).end());
     for (Index j = 0; j < rank_; ++j) {
-      if (std::abs(relations_(d, j)) <= noise * std::sqrt(sensitivities[j])) relations_(d, j) = 0;
+      if (std::abs(sparse[j]) <= noise * std::sqrt(sensitivities[j])) sparse[j] = 0;
     }
+    if (std::ranges::equal(sparse, relations_.row(d))) continue;
+    const double allowed = 2 * noise * std::sqrt(static_cast<double>(rank_));
+    if (misfit(basis, wanted, sparse) > allowed &&
+        rank_ - std::ranges::count(sparse, 0.0) <= kMostRefittedColumns) {
+      sparse = refitted(basis, wanted, std::move(sparse));
+    }
+    if (misfit(basis, wanted, sparse) <= allowed)
+      std::ranges::copy(sparse, relations_.row(d).begin());
   }
 }
 
@@ -140,56 +193,73 @@ Matrix RevealedRank::null_directions() const {
   return directions;
 }
 
-/// Replaces each row's solution on the group's basis with the shortest on all its columns that has
-/// the same effect.
-void RevealedRank::spread_over_group(std::span<const Index> group, std::span<const double> units,
-                                     Matrix& w) const {
+/// Sets the rows of `subspace` for the group's basis to an orthonormal basis, in the given units,
+/// of all that is orthogonal to the group's absent directions.
+void RevealedRank::span_group(std::span<const Index> group, std::span<const double> units,
+                              Matrix& subspace) const {
   const auto basis = group.first(std::ranges::lower_bound(group, rank_) - group.begin());
-  // A scaled coefficient is `reach` times one in the given units.
-  const auto reach = [&](Index place) {
-    return units[order_[place]] > 0 ? norms_[order_[place]] / units[order_[place]] : 0;
+  const auto inverse_unit = [&](Index place) {
+    const double unit = units.empty() ? 1 : units[order_[place]];
+    return unit > 0 ? 1 / unit : 0;
   };
-  // Householder's method keeps the small unknowns' digits if the large ones come first.
-  std::vector<Index> places(group.begin(), group.end());
-  std::ranges::stable_sort(places, std::greater<>(), reach);
-
-  Matrix constraints(std::ssize(places), std::ssize(basis));
-  Matrix solutions(w.rows(), std::ssize(places));
-  for (Index b = 0; b < std::ssize(basis); ++b) {
-    for (Index p = 0; p < std::ssize(places); ++p) {
-      const double share = places[p] < rank_ ? static_cast<double>(places[p] == basis[b])
-                                             : relations_(places[p] - rank_, basis[b]);
-      constraints(p, b) = share * reach(places[p]);
-    }
-    for (Index i = 0; i < w.rows(); ++i) solutions(i, b) = inverse_(i, basis[b]);
+  const auto entry = [&](Index basis_place, Index place) {
+    const double share = place < rank_ ? static_cast<double>(place == basis_place)
+                                       : relations_(place - rank_, basis_place);
+    return share * norms_[order_[place]] * inverse_unit(place);
+  };
+  // With pivoting and the large unknowns first, Householder's method keeps the small ones' digits
+  // (Cox and Higham, 1998).
+  std::vector<std::pair<double, Index>> places;
+  for (const Index place : group) {
+    double size = 0;
+    for (const Index b : basis) size = std::max(size, std::abs(entry(b, place)));
+    places.emplace_back(-size, place);
   }
-  const int m = narrow(constraints.cols());
-  const int n = narrow(constraints.rows());
-  const int count = narrow(w.rows());
-  with_workspace("the least-norm solve", [&](double* work, const int* size, int* info) {
-    LAPACK_dgels("N", &m, &n, &count, constraints.data(), &m, solutions.data(), &n, work, size,
-                 info);
+  std::ranges::sort(places);
+
+  Matrix spanning(std::ssize(basis), std::ssize(places));
+  for_each_tiled(spanning.rows(), spanning.cols(),
+                 [&](Index b, Index p) { spanning(b, p) = entry(basis[b], places[p].second); });
+  const PivotedQr qr(spanning);
+  const int m = narrow(spanning.cols());
+  const int n = narrow(spanning.rows());
+  with_workspace("the pivoted QR", [&](double* work, const int* size, int* info) {
+    LAPACK_dorgqr(&m, &n, &n, spanning.data(), &m, qr.reflectors.data(), work, size, info);
   });
-  for (Index i = 0; i < w.rows(); ++i) {
-    for (Index p = 0; p < n; ++p) {
-      w(i, order_[places[p]]) = solutions(i, p) * reach(places[p]) / norms_[order_[places[p]]];
-    }
-  }
+  for_each_tiled(n, m, [&](Index b, Index p) {
+    subspace(basis[b], order_[places[p].second]) = spanning(b, p) * inverse_unit(places[p].second);
+  });
 }
 
-Whitener RevealedRank::whitener(Backend& backend, std::span<const double> units) const {
-  Matrix w(rank_, std::ssize(order_));
-  for (Index i = 0; i < rank_; ++i) {
-    for (Index j = 0; j < rank_; ++j) w(i, order_[j]) = inverse_(i, j) / norms_[order_[j]];
-  }
+/// With θ = Tᵀφ for the rows T of the subspace, it is a problem of full rank in φ. Factoring that
+/// afresh makes the whitener true to R, however near the cutoff the dropped directions were.
+FactoredSystem RevealedRank::factor_within(Backend& backend, double ridge,
+                                           std::span<const double> units) const {
+  const Index n = std::ssize(order_);
+  const Index targets = factor_.cols() - n;
+  Matrix subspace(rank_, n);
+  for (Index i = 0; i < rank_; ++i) subspace(i, order_[i]) = 1;
   for (const auto& group : linked_groups()) {
-    if (group.front() < rank_) spread_over_group(group, units, w);
+    if (group.front() < rank_) span_group(group, units, subspace);
   }
-  return {backend, std::move(w), condition_};
-}
 
-Whitener RevealedRank::whitener(Backend& backend) const {
-  return whitener(backend, std::vector(order_.size(), 1.0));
+  const Matrix reduced =
+      product(backend, subspace, block_of(factor_, 0, 0, factor_.rows(), n), Transpose::yes);
+  const Matrix with_targets =
+      transposed(stacked(reduced, transposed(block_of(factor_, 0, n, factor_.rows(), targets))));
+  // A ridge comes with units of 1, in which the rows of T are orthonormal.
+  const Matrix triangle =
+      triangular_of(backend, with_targets,
+                    scaled_identity(ridge > 0 ? rank_ : 0, rank_ + targets, std::sqrt(ridge)));
+  Matrix u = block_of(triangle, 0, 0, rank_, rank_);
+  Matrix w_transposed = transposed(subspace);
+  if (rank_ > 0) {
+    const ResidentMatrix resident(backend, w_transposed);
+    backend.solve_triangular(ResidentMatrix(backend, u).dense(), Transpose::yes, resident.dense());
+    resident.fetch();
+  }
+  return {{backend, transposed(w_transposed), condition_of(std::move(u))},
+          transposed(block_of(triangle, 0, rank_, rank_, targets))};
 }
 
 }  // namespace tallfit

@@ -11,16 +11,30 @@
 
 namespace tallfit {
 
+inline constexpr double kLeastCutoff = 1e-13;
+
 /// A direction counts as absent only if rounding, of the inputs or in the factorisation, could have
 /// made it. The cutoff is for centred columns that are each divided by their norm about 0.
 double rank_cutoff(DType input_type, Index features, std::optional<double> chosen);
+
+/// A whitener of XᵀX + λI within some subspace, and the targets that go with it.
+struct FactoredSystem {
+  Whitener whitener;
+  Matrix whitened_targets;  ///< A row for each target: WXᵀy, without the rounding of forming Xᵀy.
+
+  Matrix solution() const { return whitener.unwhiten(whitened_targets); }
+};
 
 /// A pivoted QR of the first n columns of a factor R. It splits them into a *basis* and the rest,
 /// which are combinations of the basis. It runs on the host, for cuSOLVER has no pivoted QR.
 class RevealedRank {
  public:
   /// Columns of `factor` past `norms` are targets.
-  RevealedRank(const Matrix& factor, std::span<const double> norms, double cutoff);
+  RevealedRank(Matrix factor, std::span<const double> norms, double cutoff);
+  /// For a system with a ridge, where only the factorisation's own rounding makes a direction
+  /// absent.
+  static RevealedRank ignoring_input_rounding(const Matrix& factor, Index features,
+                                              double cutoff = kLeastCutoff);
 
   Index rank() const { return rank_; }
   /// Every column that takes part in a dependence, in increasing order.
@@ -28,27 +42,23 @@ class RevealedRank {
   /// A row for each direction that is absent, of length 1 when scaled by the norms.
   Matrix null_directions() const;
 
-  /// The W whose solutions have the least Σ (units[j] θⱼ)². A column whose unit is 0 gets θⱼ = 0.
-  Whitener whitener(Backend& backend, std::span<const double> units) const;
-  /// The same with all units 1.
-  Whitener whitener(Backend& backend) const;
-  /// A row for each target: WXᵀy, without the rounding of forming Xᵀy.
-  const Matrix& whitened_targets() const { return whitened_targets_; }
+  /// The system whose solutions have the least Σ (units[j] θⱼ)². No units means all 1, and a column
+  /// whose unit is 0 gets θⱼ = 0.
+  FactoredSystem factor_within(Backend& backend, double ridge = 0,
+                               std::span<const double> units = {}) const;
 
  private:
   void relate_to_basis(const Matrix& pivoted);
   /// Sets of places in the pivot order that dependences link, each in increasing order.
   std::vector<std::vector<Index>> linked_groups() const;
-  void spread_over_group(std::span<const Index> group, std::span<const double> units,
-                         Matrix& w) const;
+  void span_group(std::span<const Index> group, std::span<const double> units,
+                  Matrix& subspace) const;
 
+  Matrix factor_;
   std::vector<double> norms_;
   std::vector<Index> order_;  // The basis, and then the rest.
   Index rank_ = 0;
-  double condition_ = 1;
-  Matrix inverse_;    // (R₁₁⁻¹)ᵀ of the scaled basis.
   Matrix relations_;  // For each of the rest, its scaled combination of the basis.
-  Matrix whitened_targets_;
 };
 
 }  // namespace tallfit

@@ -86,6 +86,12 @@ void run_lda(const FitArguments& arguments, LdaOptions options) {
   model.notes = data.notes;
   for (const std::int64_t label : model.classes) model.class_names.push_back(labels.names[label]);
 
+  if (options.shrinkage == Shrinkage(ShrinkageRule::ledoit_wolf) && model.shrinkage == 0 &&
+      model.rank < model.means.cols()) {
+    fmt::print(stderr,
+               "tallfit: Ledoit-Wolf finds no shrinkage in classes of one or two rows; try "
+               "--shrinkage oas\n");
+  }
   const Confusion confusion = confusion_of(context, model, data.columns);
   if (arguments.output) save(model, *arguments.output);
   if (arguments.json) {

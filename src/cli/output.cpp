@@ -57,7 +57,9 @@ void print_table(const TextTable& rows) {
 void print_rank(Index rank, double condition, std::span<const std::string> dependent) {
   write_output(fmt::format("Rank {}, condition {:.2g}\n", rank, condition));
   if (!dependent.empty())
-    write_output(fmt::format("Constant or dependent: {}\n", quoted_list(dependent)));
+    write_output(fmt::format(
+        "Constant or dependent, to within the inputs' rounding (see --rank-tolerance): {}\n",
+        quoted_list(dependent)));
 }
 
 void print_directions(const DirectionWords& words, std::span<const double> values,

@@ -14,14 +14,16 @@ void throw_for_non_finite(const Call& call, Backend& backend, const Rows& rows) 
   search(rows.x, Operand::features, "X");
   search(rows.y, Operand::targets, "y");
   throw NumericalError(
-      call.message("the values are so large that the result overflows; rescale them"));
+      call.message("the values{} are so large that the result overflows; rescale them",
+                   rows.weighted() ? " or weights" : ""));
 }
 
 void throw_for_underflow(const Call& call, const Rows& rows, Index col) {
   const bool feature = col < rows.x.cols;
   throw NumericalError(
-      call.message("column {} of {} varies so little that its squares underflow; rescale it",
-                   feature ? col : col - rows.x.cols, feature ? "X" : "y"),
+      call.message("column {} of {} varies so little that its squares underflow; rescale it{}",
+                   feature ? col : col - rows.x.cols, feature ? "X" : "y",
+                   rows.weighted() ? " or the weights" : ""),
       feature ? std::optional(col) : std::nullopt);
 }
 

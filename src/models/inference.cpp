@@ -120,10 +120,8 @@ RegressionSummary summarize(const RegressionModel& model, Index target, double l
   const double critical = critical_t(model, level);
   const Matrix factor = covariance_factor(model);
   const auto test = [&](CoefficientSummary& coefficient, Index row) {
-    const auto terms = factor.row(row);
-    const double length = std::accumulate(terms.begin(), terms.end(), 0.0,
-                                          [](double a, double b) { return std::hypot(a, b); });
-    test_coefficient(coefficient, sd * length, static_cast<double>(residual_df(model)), critical);
+    test_coefficient(coefficient, sd * length_of(factor.row(row)),
+                     static_cast<double>(residual_df(model)), critical);
   };
   if (summary.intercept) test(*summary.intercept, 0);
   for (Index j = 0; j < model.coef.cols(); ++j) {

@@ -72,11 +72,10 @@ Whitener whiten_from_rows(Backend& backend, const Rows& rows, const MomentsData&
   }
 
   const RevealedRank revealed =
-      added > 0 ? RevealedRank(factor, spreads, rank_cutoff(DType::float64, n, std::nullopt))
-                : RevealedRank(factor, norms, cutoff);
+      added > 0 ? RevealedRank(factor, spreads, kLeastCutoff) : RevealedRank(factor, norms, cutoff);
   model.rank = revealed.rank();
   model.dependent_columns = revealed.dependent_columns();
-  Whitener pseudo_inverse = revealed.whitener(backend, spreads);
+  Whitener pseudo_inverse = revealed.factor_within(backend, 0, spreads).whitener;
   // With fewer rows, some direction would separate the classes perfectly by chance.
   if (model.rank == n || added > 0 || moments.rows < varying + std::ssize(moments.classes))
     return pseudo_inverse;

@@ -84,7 +84,8 @@ class Refiner {
       progress.add(delta[j], value.high,
                    std::sqrt(total_squares(*moments_, j, model_->has_intercept)));
     }
-    residual_squares = std::max(residual_squares, 0.0);
+    // If the correction accounts for all of the residuals, what is left is its own rounding.
+    if (residual_squares <= 1e-10 * sum(t, n_ + 1).high) residual_squares = 0;
     parameter(t, 0) = normalized(parameter(t, 0) + intercept_change);
     if (model_->has_intercept) {
       progress.smallest_term =
@@ -95,8 +96,16 @@ class Refiner {
 
   void store_in(RegressionModel& model) {
     for (Index t = 0; t < model.coef.rows(); ++t) {
-      model.intercept[t] = parameter(t, 0).rounded();
-      for (Index j = 0; j < n_; ++j) model.coef(t, j) = parameter(t, j + 1).rounded();
+      // A term this far below the target is what double-double's rounding leaves of an exact 0.
+      const double dust = 1e-28 * std::sqrt(moments_->uncentred_square(n_ + t));
+      const auto cleaned = [&](Index j, double norm) {
+        const double value = parameter(t, j).rounded();
+        return model_->ridge == 0 && std::abs(value) * norm < dust && std::isfinite(dust) ? 0.0
+                                                                                          : value;
+      };
+      model.intercept[t] = cleaned(0, std::sqrt(moments_->weights[0]));
+      for (Index j = 0; j < n_; ++j)
+        model.coef(t, j) = cleaned(j + 1, std::sqrt(moments_->uncentred_square(j)));
     }
   }
 

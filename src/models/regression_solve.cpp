@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "src/algebra/dense.hpp"
+#include "src/algebra/rank.hpp"
 #include "src/core/backends.hpp"
 #include "src/core/matrix_ops.hpp"
 #include "src/models/refinement.hpp"
@@ -54,8 +54,8 @@ class Solve {
     }
     if (!by_qr()) {
       throw NumericalError(
-          call_.message("the data are too badly conditioned for an answer of ten digits; rescale "
-                        "them, add a ridge, or raise the rank tolerance"));
+          call_.message("refinement did not converge; bring the features to similar scales, or "
+                        "raise the rank tolerance"));
     }
     return std::move(model_);
   }
@@ -94,14 +94,21 @@ class Solve {
   bool by_qr() {
     const Matrix factor =
         triangular_factor(backend_, rows_, options_.intercept ? &moments_ : nullptr);
-    RevealedRank revealed(factor, norms_, cutoff_);
     model_.solver = Solver::qr;
-    model_.rank = revealed.rank();
-    model_.dependent_columns = revealed.dependent_columns();
-    if (options_.ridge > 0) revealed = reveal_with_ridge(backend_, factor, n_, options_.ridge);
-    const Whitener whitener = revealed.whitener(backend_);
-    set_solution(whitener, revealed.whitened_targets());
-    return finish(whitener, refine(backend_, rows_, moments_, whitener, model_));
+    // A direction barely above the least cutoff may be too weak even for double-double. Then it is
+    // dropped too, and the rank says so.
+    for (const double least : {0.0, 10 * kLeastCutoff, 100 * kLeastCutoff}) {
+      RevealedRank revealed(factor, norms_, std::max(cutoff_, least));
+      model_.rank = revealed.rank();
+      model_.dependent_columns = revealed.dependent_columns();
+      if (options_.ridge > 0)
+        revealed = RevealedRank::ignoring_input_rounding(factor, n_, std::max(kLeastCutoff, least));
+      const FactoredSystem system = revealed.factor_within(backend_, options_.ridge);
+      set_solution(system.whitener, system.whitened_targets);
+      if (finish(system.whitener, refine(backend_, rows_, moments_, system.whitener, model_)))
+        return true;
+    }
+    return false;
   }
 
   bool wants_inference() const { return options_.inference && options_.ridge == 0; }
@@ -182,16 +189,6 @@ Matrix normal_matrix(const MomentsData& moments, Index n, bool intercept, double
   Matrix system = products_with_features(moments, 0, n, n, intercept);
   for (Index j = 0; j < n; ++j) system(j, j) += ridge;
   return system;
-}
-
-RevealedRank reveal_with_ridge(Backend& backend, const Matrix& factor, Index n, double ridge) {
-  const Matrix stacked =
-      triangular_of(backend, factor, scaled_identity(n, factor.cols(), std::sqrt(ridge)));
-  std::vector<double> lengths(n);
-  for (Index i = 0; i < stacked.rows(); ++i) {
-    for (Index j = i; j < n; ++j) lengths[j] = std::hypot(lengths[j], stacked(i, j));
-  }
-  return {stacked, lengths, rank_cutoff(DType::float64, n, std::nullopt)};
 }
 
 std::vector<double> intercepts_for(const MomentsData& moments, const Matrix& coef, bool intercept) {

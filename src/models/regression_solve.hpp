@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "src/algebra/rank.hpp"
 #include "src/core/backend.hpp"
 #include "src/core/call.hpp"
 #include "src/moments/measure.hpp"
@@ -18,10 +17,6 @@ Matrix products_with_features(const MomentsData& moments, Index top, Index rows,
 
 /// XᵀX + λI, from those products.
 Matrix normal_matrix(const MomentsData& moments, Index n, bool intercept, double ridge);
-
-/// The rank of [R; √λ I] for a factor R of [X Y]. With a ridge, only the factorisation's own
-/// rounding can make a direction absent.
-RevealedRank reveal_with_ridge(Backend& backend, const Matrix& factor, Index n, double ridge);
 
 /// ȳ − x̄ · θ for each target, or zeros.
 std::vector<double> intercepts_for(const MomentsData& moments, const Matrix& coef, bool intercept);

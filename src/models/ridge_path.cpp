@@ -10,6 +10,7 @@
 #include <span>
 
 #include "src/algebra/dense.hpp"
+#include "src/algebra/rank.hpp"
 #include "src/core/backends.hpp"
 #include "src/core/matrix_ops.hpp"
 #include "src/core/non_finite.hpp"
@@ -159,12 +160,14 @@ class CrossValidation {
     for (Index j = 0; j < std::ssize(mean.values()); ++j)
       mean(0, j) = std::sqrt(part.moments.weights[0]) * part.moments.mean(0, j);
     const Matrix factor = stacked(part.factor, mean);
+    const RevealedRank with_ridge = RevealedRank::ignoring_input_rounding(factor, n_);
     std::vector<Matrix> coefs;
+    coefs.reserve(options_.ridges.size());
     for (const double ridge : options_.ridges) {
-      const RevealedRank revealed =
-          ridge > 0 ? reveal_with_ridge(backend_, factor, n_, ridge)
-                    : RevealedRank(factor, part.moments.uncentred_norms(n_), cutoff_);
-      coefs.push_back(revealed.whitener(backend_).unwhiten(revealed.whitened_targets()));
+      coefs.push_back(ridge > 0 ? with_ridge.factor_within(backend_, ridge).solution()
+                                : RevealedRank(factor, part.moments.uncentred_norms(n_), cutoff_)
+                                      .factor_within(backend_)
+                                      .solution());
     }
     return coefs;
   }
@@ -236,6 +239,9 @@ RidgePath fit_ridge_path(Context& context, MatrixView x, MatrixView y,
   path.model =
       solve_regression(call, backend, rows, all.moments,
                        {.intercept = options.intercept, .ridge = path.points[path.best].ridge});
+  // That model was refined, if it needed to be.
+  path.points[path.best].coef = path.model.coef;
+  path.points[path.best].intercept = path.model.intercept;
   return path;
 }
 

@@ -5,6 +5,7 @@ add_executable(tallfit_bench
   cpu_ceilings.cpp
   main.cpp
   workload.cpp)
+set_source_files_properties(cpu_ceilings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tallfit_set_flags(tallfit_bench)
 target_link_libraries(tallfit_bench PRIVATE tallfit::tallfit benchmark::benchmark fmt::fmt hwy::hwy
                                             LAPACK::LAPACK OpenMP::OpenMP_CXX)

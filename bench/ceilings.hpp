@@ -24,14 +24,14 @@ Ceilings measure_gpu_ceilings(Index shrink);
 
 /// `work` must have finished when it returns.
 template <class Work>
-double seconds_of(Work work) {
+double seconds_of(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 template <class Work>
-double best_seconds(int runs, Work work) {
+double best_seconds(int runs, const Work& work) {
   double best = std::numeric_limits<double>::infinity();
   for (int run = 0; run < runs; ++run) best = std::min(best, seconds_of(work));
   return best;

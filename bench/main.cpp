@@ -54,10 +54,11 @@ Job gradient_job(Workload& work, Index vectors) {
           },
           bytes_of(work.x) + bytes_of(work.y),
           4.0 * static_cast<double>(work.x.rows * work.x.cols * vectors)};
-  if (vectors == 1)
+  if (vectors == 1) {
     job.baseline = [&work, residuals = work.output(1, true)] {
       two_gemvs(work.x, work.y, residuals.data);
-    };
+    }
+  };
   return job;
 }
 

@@ -11,6 +11,10 @@ target_sources(tallfit PRIVATE
   cpu/row_operations.cpp)
 
 target_compile_definitions(tallfit PRIVATE ${TALLFIT_HIGHWAY_TARGETS})
+# Each of these includes itself once for every Highway target.
+set_source_files_properties(cpu/affine.cpp cpu/exact_gradient.cpp cpu/gradient.cpp cpu/moments.cpp
+                            TARGET_DIRECTORY tallfit PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Double-double arithmetic needs each product rounded as it is written.
 target_compile_options(tallfit PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 

@@ -33,12 +33,7 @@ target_compile_definitions(tallfit_tests PRIVATE TALLFIT_SOURCE_DIR="${PROJECT_S
                                                  ${TALLFIT_HIGHWAY_TARGETS})
 # Tests spend their time in the library, so optimising them further would only slow the build.
 target_compile_options(tallfit_tests PRIVATE -Og)
-# Parsing GoogleTest is most of the cost of a test file. The compiler shares it through a
-# precompiled header; clang-tidy cannot, and takes the files in batches instead.
 target_precompile_headers(tallfit_tests PRIVATE <gmock/gmock.h> <filesystem> <random>)
-if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  set_target_properties(tallfit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-endif()
 
 if(TALLFIT_HAS_CUDA)
   target_sources(tallfit_tests PRIVATE cuda_runtime_test.cpp traffic_test.cpp)

@@ -51,8 +51,9 @@ TEST_F(CudaRuntime, ADescentStepCanBeCapturedInAGraph) {
   }
   cudaStreamDestroy(stream);
   std::vector<double> want(21);
-  for (int step = 0; step < 3; ++step)
+  for (int step = 0; step < 3; ++step) {
     reference::step(want, reference::slope(x.values(), y.values(), 0, {}, 0, want), 0.01);
+  }
   EXPECT_TRUE(close(theta.read().values(), want, kSolved));
 }
 

@@ -36,8 +36,9 @@ std::vector<Data> awkward_data() {
     mixed(i, 2) = i % 300 == 0 ? 1 : 0;
     mixed(i, 3) = std::exp(mixed(i, 3));
     mixed(i, 4) += 1e9;
-    for (Index j = 1; j < 8; ++j)
+    for (Index j = 1; j < 8; ++j) {
       correlated(i, j) = correlated(i, 0) + std::pow(0.35, j) * correlated(i, j);
+    }
   }
   Matrix chained = random_matrix(1500, 60, 3);
   for (Index i = 0; i < 1500; ++i) {
@@ -95,8 +96,9 @@ TEST_P(DefaultDescent, MiniBatchesOfSortedRowsReachTheLeastCost) {
     const Data data = sorted_by_target(unsorted);
     const double least = reference::regression(data.x, data.y).cost[0];
     for (const Index batch : {1, 8, 32, 128}) {
-      if (device().is_cuda() && (batch < 32 || data.x.rows() > 1000))
+      if (device().is_cuda() && (batch < 32 || data.x.rows() > 1000)) {
         continue;  // Slow to simulate.
+      }
       SCOPED_TRACE(data.name + ", batches of " + std::to_string(batch));
       const DescentResult got = fit_descent(context(), Stored(context(), data.x),
                                             Stored(context(), data.y), {}, {.batch_size = batch});

@@ -195,8 +195,9 @@ TEST_P(Descent, RefusesBadSettings) {
                         const DescentOptions& options) {
     return throws<InvalidInput>(text, [&] { fit(run, options); });
   };
-  for (const double rate : {0.0, -1.0, std::nan("")})
+  for (const double rate : {0.0, -1.0, std::nan("")}) {
     EXPECT_TRUE(says("rate must be positive", {rate}, {}));
+  }
   EXPECT_TRUE(says("batch size must be positive", {}, {.batch_size = 0}));
   EXPECT_TRUE(says("the start is 2 × 6 but must be 2 × 7", {.start = Matrix(2, 6)}, {}));
   EXPECT_TRUE(says("tol must not be negative", {}, {.tol = -1}));

@@ -71,8 +71,8 @@ TEST_P(GradientPass, RefusesWhatDoesNotFit) {
 TEST(RowOrder, IsAPermutationThatMixesSortedRows) {
   for (const Index rows : {1, 2, 3, 64, 1000, 4097}) {
     const RowOrder order(rows, 5, 0);
-    std::vector<Index> visited;
-    for (Index position = 0; position < rows; ++position) visited.push_back(order(position));
+    std::vector<Index> visited(rows);
+    for (Index position = 0; position < rows; ++position) visited[position] = order(position);
     if (rows >= 1000) {
       EXPECT_NE(visited[7], RowOrder(rows, 5, 1)(7));
       EXPECT_NE(visited[7], RowOrder(rows, 6, 0)(7));

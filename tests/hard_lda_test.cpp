@@ -31,8 +31,9 @@ INSTANTIATE_TEST_SUITE_P(, HardLda, both_backends(), backend_name);
 TEST_P(HardLda, ProbabilitiesMatchScikitLearn) {
   const auto matrix_from = [](const nlohmann::json& rows) {
     Matrix matrix(std::ssize(rows), std::ssize(rows[0]));
-    for (Index i = 0; i < matrix.rows(); ++i)
+    for (Index i = 0; i < matrix.rows(); ++i) {
       std::ranges::copy(rows[i].get<std::vector<double>>(), matrix.row(i).begin());
+    }
     return matrix;
   };
   const auto fixture =
@@ -68,8 +69,9 @@ TEST_P(HardLda, AColumnThatIsConstantWithinClassesSeparatesThem) {
   const Matrix ordinary = probabilities(fit(x), x);
   for (const double mixed_in : {0.0, 1.0}) {
     Matrix flag(240, 1);
-    for (Index i = 0; i < 240; ++i)
+    for (Index i = 0; i < 240; ++i) {
       flag(i, 0) = (labels(i, 0) == 0 ? 0.001 : 0) + mixed_in * x(i, 1);
+    }
     const Matrix wider = join_columns(x, flag);
     const LdaModel model = fit(wider);
     const Matrix got = probabilities(model, wider);
@@ -118,8 +120,9 @@ TEST_P(HardLda, PriorsMoveScoresOnlyByTheirLogs) {
   const Matrix after = to_matrix(decision_scores(context(), refitted, x.view()));
   const double moved =
       std::log(priors[0] / priors[3]) - std::log(usual.priors[0] / usual.priors[3]);
-  for (Index i = 0; i < 240; ++i)
+  for (Index i = 0; i < 240; ++i) {
     EXPECT_NEAR(after(i, 0) - after(i, 3), before(i, 0) - before(i, 3) + moved, 100 * kSolved);
+  }
 
   const LdaModel changed = with_priors(usual, priors);
   EXPECT_TRUE(close(to_matrix(decision_scores(context(), changed, x.view())), after, kSolved));

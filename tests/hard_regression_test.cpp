@@ -41,8 +41,9 @@ Matrix conditioned(Index rows, Index cols, double condition, unsigned seed) {
   Matrix x = random_matrix(rows, cols, seed);
   const Matrix mirrors = random_matrix(3, cols, seed + 1);
   for (Index i = 0; i < rows; ++i) {
-    for (Index j = 0; j < cols; ++j)
+    for (Index j = 0; j < cols; ++j) {
       x(i, j) *= std::pow(condition, -static_cast<double>(j) / static_cast<double>(cols - 1));
+    }
     for (Index k = 0; k < 3; ++k) {
       const double along = 2 * dot(x.row(i), mirrors.row(k)) / dot(mirrors.row(k), mirrors.row(k));
       for (Index j = 0; j < cols; ++j) x(i, j) -= along * mirrors(k, j);
@@ -137,8 +138,9 @@ TEST_P(HardRegression, ASmallConstantAmongMillionsOfIntegers) {
   Matrix y(x.rows(), 1);
   std::mt19937 engine(7);
   for (double& value : x.values()) value = static_cast<double>(1000 + engine() % 9000);
-  for (Index i = 0; i < x.rows(); ++i)
+  for (Index i = 0; i < x.rows(); ++i) {
     y(i, 0) = 2 * x(i, 0) - 3 * x(i, 1) + 5 * x(i, 2) + 0.0078125;
+  }
   for (const DType type : {DType::float32, DType::float64}) {
     EXPECT_LT(worst_error(fit(x, y, {}, type), {0.0078125, 2, -3, 5}), 1e-15);
   }
@@ -148,8 +150,9 @@ TEST_P(HardRegression, Float32GivesTheAnswerForItsRoundedData) {
   Matrix offset = random_matrix(2000, 3, 8);
   Matrix correlated = offset;
   for (double& value : offset.values()) value += 1e4;
-  for (Index i = 0; i < 2000; ++i)
+  for (Index i = 0; i < 2000; ++i) {
     correlated(i, 1) = correlated(i, 0) + 1.4142e-3 * correlated(i, 1);
+  }
   for (const Matrix& x : {rounded_to_float(offset), rounded_to_float(correlated)}) {
     const Matrix y = random_targets(x, 1, 8);
     const RegressionModel model = fit(x, y, {}, DType::float32);
@@ -250,8 +253,9 @@ TEST_P(HardRegression, WideRowsInVeryUnequalUnits) {
     Matrix x = random_matrix(4, 7, seed);
     const Matrix powers = random_matrix(1, 7, seed + 100);
     for (Index i = 0; i < 4; ++i) {
-      for (Index j = 0; j < 7; ++j)
+      for (Index j = 0; j < 7; ++j) {
         x(i, j) *= std::pow(10.0, std::clamp(6 * powers(0, j), -8.0, 8.0));
+      }
     }
     const Matrix y = random_matrix(4, 1, seed + 200);
     // The least norm is the limit of a vanishing ridge.

@@ -14,8 +14,9 @@ TEST_P(Pca, DiagonalisesTheScatter) {
   const auto want = reference::moments(x.values(), {}, weights);
   const Matrix axes = transposed(model.components);
   Matrix variances(6, 6);
-  for (Index i = 0; i < 6; ++i)
+  for (Index i = 0; i < 6; ++i) {
     variances(i, i) = model.explained_variance[i] * want.weights[0] * 239 / 240;
+  }
   EXPECT_TRUE(close(reference::congruence(want.scatter, axes), variances, kSolved));
   EXPECT_TRUE(close(reference::congruence(scaled_identity(6, 6, 1), axes), scaled_identity(6, 6, 1),
                     kSolved));

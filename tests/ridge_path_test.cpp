@@ -16,8 +16,9 @@ void check_against_refits(Context& context, const Matrix& x, const Matrix& y,
           first + x.rows() / options.folds + (fold < x.rows() % options.folds ? 1 : 0);
       Matrix training(x.rows(), 1);
       Matrix held_out(x.rows(), 1);
-      for (Index i = 0; i < x.rows(); ++i)
+      for (Index i = 0; i < x.rows(); ++i) {
         (i >= first && i < last ? held_out : training)(i, 0) = weights.empty() ? 1 : weights(i, 0);
+      }
       const RegressionModel refit = fit_regression(
           host, x.view(), y.view(), {options.intercept, point.ridge, training.view()});
       std::vector<double> errors = score(host, refit, x.view(), y.view(), held_out.view()).cost;

@@ -49,8 +49,9 @@ struct BatchOutputs {
       const double slope = per_weight * (j > 0       ? sums[j] + ridge * vector[j]
                                          : intercept ? sums[0]
                                                      : 0);
-      if (j == 0 && cost.cols != 0)
+      if (j == 0 && cost.cols != 0) {
         entry(cost) = per_weight * (sums[pass.squares_at()] + ridge * norm) / 2;
+      }
       if (gradient.cols != 0) entry(gradient) = slope;
       if (theta.cols != 0) entry(theta) -= learning_rate * slope;
     });

@@ -76,8 +76,9 @@ struct IntervalEnds {
   TALLFIT_HOST_DEVICE void operator()(const Rows& rows, const OutputView& out, Index row) const {
     const Index targets = out.cols / 2;
     double spread = std::sqrt(base);
-    for (Index col = targets; col < rows.x.cols; ++col)
+    for (Index col = targets; col < rows.x.cols; ++col) {
       spread = std::hypot(spread, rows.value(row, col));
+    }
     for (Index t = 0; t < targets; ++t) {
       *reinterpret_cast<double*>(out.at(row, 2 * t)) = rows.value(row, t) - half_widths[t] * spread;
       *reinterpret_cast<double*>(out.at(row, 2 * t + 1)) =

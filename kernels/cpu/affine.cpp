@@ -45,8 +45,9 @@ class Mapper {
       const Index count = std::min(ColumnPanel::kRows, last - first);
       const Index next_rows = std::min(ColumnPanel::kRows, last - first - count);
       Prefetcher prefetcher;
-      if (next_rows > 0)
+      if (next_rows > 0) {
         prefetcher = Prefetcher(rows_.x.row_range(first + count, next_rows), rounds);
+      }
       visit_float_type(rows_.x.type, [&]<class T>(T) HWY_ATTR {
         panel_.pack<T>(rows_.x.row_range(first, count), map_.centre);
       });

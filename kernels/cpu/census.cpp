@@ -55,8 +55,9 @@ class Survey {
   /// sample, and these lie among them. Checking that vectorises.
   bool holds_nothing_new(Index first, Index count) const {
     const auto span = static_cast<std::uint64_t>(highest_) - static_cast<std::uint64_t>(lowest_);
-    if (span + 1 != classes_.size() || samples_ != classes_.size() * ClassSample::kStrata)
+    if (span + 1 != classes_.size() || samples_ != classes_.size() * ClassSample::kStrata) {
       return false;
+    }
     if (!rows_.labelled()) return true;
     const auto within = [&]<class T>(const T* labels) {
       using Bits = std::make_unsigned_t<T>;

@@ -78,14 +78,16 @@ class ExactDiffer {
       const DoubleDouble* const theta = theta_ + t * (n + 1);
       Strip residuals;
       for (Index r = 0; r < count; ++r) {
-        if (weights[r] != 0)
+        if (weights[r] != 0) {
           residuals.set(r, theta[0] + DoubleDouble{-load_double(rows_.y, first + r, t)});
+        }
       }
       for (Index col = 0; col < n; ++col) {
         const DoubleDouble factor = theta[col + 1];
 #pragma GCC unroll 1
-        for (Index r = 0; r < kStrip; ++r)
+        for (Index r = 0; r < kStrip; ++r) {
           residuals.set(r, residuals.at(r) + factor * values[col * kStrip + r]);
+        }
       }
 
       Strip* const sums = &recent_[t * (n + 2)];
@@ -100,8 +102,9 @@ class ExactDiffer {
       for (Index col = 0; col < n; ++col) {
         Strip& sum = sums[col + 1];
 #pragma GCC unroll 1
-        for (Index r = 0; r < kStrip; ++r)
+        for (Index r = 0; r < kStrip; ++r) {
           sum.set(r, sum.at(r) + weighted.at(r) * values[col * kStrip + r]);
+        }
       }
     }
   }
@@ -130,8 +133,9 @@ void add_exact_gradient_for_target(const Rows& rows, const ExactGradient& pass, 
   differs.reserve(slices);
   for (Index slice = 0; slice < slices; ++slice) differs.emplace_back(rows, pass.theta);
 #pragma omp parallel for schedule(static) num_threads(static_cast<int>(slices))
-  for (Index slice = 0; slice < slices; ++slice)
+  for (Index slice = 0; slice < slices; ++slice) {
     differs[slice].sum(count * slice / slices, count * (slice + 1) / slices);
+  }
   for (const ExactDiffer& differ : differs) differ.add_to(pass.sums);
 }
 

@@ -64,8 +64,9 @@ class Differ {
         visit_float_type(rows_.x.type, [&]<class T>(T) HWY_ATTR { add_block<T>(prefetcher); });
       }
       if (blocks % kRecentBlocks == 0 || first == last) {
-        for (Index i = 0; i < pass_.count * pass_.sums_pitch(); ++i)
+        for (Index i = 0; i < pass_.count * pass_.sums_pitch(); ++i) {
           sums_.data()[i] += recent_.data()[i];
+        }
         recent_.clear();
       }
     }
@@ -77,8 +78,9 @@ class Differ {
 
  private:
   static Index choose_block_rows(const MatrixView& x, Index vectors) {
-    if (x.layout == Layout::column_major)
+    if (x.layout == Layout::column_major) {
       return kBlockRows;  // Shorter runs of a column read slowly.
+    }
     const Index row_bytes = x.cols * (vectors > 1 ? 8 : size_of(x.type));
     return std::clamp<Index>(kMostBlockBytes / row_bytes / 8 * 8, 8, kBlockRows);
   }
@@ -204,8 +206,9 @@ void walk_gradients_for_target(const Rows& rows, const Walk& walk, const Gradien
     for (Index first = walk.first, stop = 0; first < walk.last; first = stop) {
       stop = walk.stop_after(first);
       sum_batch(differs, order, first - walk.origin(), stop - walk.origin());
-      for (Index i = 0; i < descent.tracks; ++i)
+      for (Index i = 0; i < descent.tracks; ++i) {
         advance_track(SoloTeam{}, descent, i, walk, epoch, stop);
+      }
     }
   }
 }

@@ -72,8 +72,9 @@ class Lines {
     for (Index r = 0; r < rows_; ++r) {
       const T* const line = lines_[r];
       double* const to = memory + r * pitch;
-      for (Index col = 0; col < whole_; col += kLanes)
+      for (Index col = 0; col < whole_; col += kLanes) {
         hn::Store(vector_at(line + col, centre_at(col)), kDoubles, to + col);
+      }
       for (Index col = whole_; col < cols_; ++col) to[col] = value_at(r, col);
     }
     return {{memory, pitch, kNoGaps.data()}, rows_, cols_, nullptr};
@@ -96,8 +97,9 @@ class Lines {
         }
       }
 #pragma GCC unroll 4
-      for (Index r = 0; r < kDotRows; r += 2)
+      for (Index r = 0; r < kDotRows; r += 2) {
         store_lane_sums(kDoubles, sums[r], sums[r + 1], dots + top + r);
+      }
     }
     for (Index col = whole; col < cols_; ++col) {
       for (Index r = 0; r < rows_; ++r) dots[r] += value_at(r, col) * vector[col];
@@ -148,8 +150,9 @@ class Lines {
       for (Index r = top, end = std::min(rows_, top + kRoundRows); r < end; ++r) {
         const Vector factor = hn::Set(kDoubles, factors[r]);
         const T* const line = lines_[r] + col;
-        for (Index v = 0; v < kVectors; ++v)
+        for (Index v = 0; v < kVectors; ++v) {
           total[v] = hn::MulAdd(vector_at(line + v * kLanes, centre[v]), factor, total[v]);
+        }
       }
     }
     for (Index v = 0; v < kVectors; ++v) {

@@ -176,8 +176,9 @@ class Worker {
           classes[r] = lookup(labels[(block_.listed ? block_.offset[r] : r) * stride]);
         }
       } else {  // The same, in a form that vectorises.
-        for (Index r = 0; r < count; ++r)
+        for (Index r = 0; r < count; ++r) {
           classes[r] = static_cast<int>(labels[r] - static_cast<T>(lookup.first));
+        }
       }
     };
     const MatrixView labels = rows_.labels.row_range(block_.first, count);

@@ -73,8 +73,9 @@ class RowLines {
       transpose(source.first, x.leading, x.cols, block.count, lines, pitch_);
     } else {
       for (Index col = 0; col < x.cols; ++col) {
-        for (Index r = 0; r < block.count; ++r)
+        for (Index r = 0; r < block.count; ++r) {
           lines[r * pitch_ + col] = source.row(r)[col * x.leading];
+        }
       }
     }
     return {lines, pitch_, kNoGaps.data()};

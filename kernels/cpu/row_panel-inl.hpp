@@ -131,8 +131,9 @@ class RowPanel {
         }
       }
     }
-    for (Index v = 0; kUniform && v < kVectors; ++v)
+    for (Index v = 0; kUniform && v < kVectors; ++v) {
       add_to(sums + sums_start[0] + v * kLanes, sum[v]);
+    }
   }
 
   template <bool kListed, bool kUniform, class T>

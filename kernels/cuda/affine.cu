@@ -69,8 +69,9 @@ __device__ __forceinline__ void compute_scores(double (&scores)[kOutputs],
         if (col + i >= cols) break;
         const double value = to_double(piece.values[i]) - shared.centre[col + i];
 #pragma unroll
-        for (int j = 0; j < kOutputs; ++j)
+        for (int j = 0; j < kOutputs; ++j) {
           scores[j] = fma(value, shared.coef[col + i][j], scores[j]);
+        }
       }
     }
   }
@@ -162,8 +163,9 @@ __global__ void __launch_bounds__(kThreads, kMinBlocks)
           added += odds;
           scores[j] = ending == Ending::softmax ? odds : gap;
         }
-        if (sweep == 0)
+        if (sweep == 0) {
           leader.total = fma(leader.total, exp(previous_largest - leader.score), added);
+        }
         if (sweep + 1 < sweeps) continue;
         const double scale = ending == Ending::softmax ? __drcp_rn(leader.total) : 1.0;
         const double shift = ending == Ending::softmax ? 0.0 : log(leader.total);

@@ -102,8 +102,9 @@ __device__ void begin_batch(BlockState& state, const Task& task, double* cache) 
       const int i = static_cast<int>(index) / size;
       const int j = static_cast<int>(index) % size;
       vectors[index] = pass.vectors[i * pass.pitch + j];
-      if (j == 0)
+      if (j == 0) {
         vectors[pass.count * size + i] = pass.targeted != nullptr ? pass.targeted[i] : 1.0;
+      }
     });
   }
   team.each(sums_size(pass), [&](Index i) { state.own.sums[i] = 0; });
@@ -116,8 +117,9 @@ __device__ void combine(const BlockTeam& team, const GradientSums& pass, const d
     const Index entry = vector * pass.sums_pitch() + j;
     double sum = 0;
 #pragma unroll 4
-    for (unsigned block = 0; block < gridDim.x; ++block)
+    for (unsigned block = 0; block < gridDim.x; ++block) {
       sum += partials[block * sums_size(pass) + entry];
+    }
     pass.sums[entry] += sum;
   });
 }
@@ -160,17 +162,19 @@ __global__ void __launch_bounds__(kItemThreads, 2)
                  static_cast<int>(min(Index{task.tile.rows}, stop - top)));
       }
       __syncthreads();
-      if (task.cached && gridDim.x > 1)
+      if (task.cached && gridDim.x > 1) {
         team.each(sums_size(pass),
                   [&](Index i) { task.partials[blockIdx.x * sums_size(pass) + i] = own.sums[i]; });
+      }
       sync_grid();
 
       finish_batch(state, task, epoch, stop);
       sync_grid();
     }
   }
-  if (task.resident)
+  if (task.resident) {
     team.each(descent.doubles(), [&](Index i) { task.descent.memory[i] = descent.memory[i]; });
+  }
 }
 
 __global__ void __launch_bounds__(kItemThreads)

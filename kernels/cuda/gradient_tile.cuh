@@ -136,9 +136,10 @@ class GradientTile {
         }
 #pragma unroll
         for (int i = 0, r = top; i < kInFlight; ++i, r += down) {
-          if (r < part.rows)
+          if (r < part.rows) {
             values_[r * pitch + col] =
                 (present >> i & 1U) != 0 ? to_double(loaded[i]) - shift : 0.0;
+          }
         }
       }
     }
@@ -173,8 +174,9 @@ class GradientTile {
       const double dot = sum_over_lanes(dots[v], row_lanes());
       if ((thread() & (row_lanes() - 1)) != 0 || r >= count) continue;
       const int vector = first + v;
-      if (v == 0 || targets > 1)
+      if (v == 0 || targets > 1) {
         target = load_double(rows_.y, numbers()[r], targets > 1 ? vector % targets : 0);
+      }
       const bool targeted = pass.targeted == nullptr || pass.targeted[vector] != 0;
       const double weight = weights()[r];
       const double residual =
@@ -197,14 +199,16 @@ class GradientTile {
 #pragma unroll 2
       for (int r = turn; r < rows; r += lanes) {
 #pragma unroll
-        for (int v = 0; v < kVectors; ++v)
+        for (int v = 0; v < kVectors; ++v) {
           sums[v] = fma(weighted(v)[r], values_[r * shape_.pitch + col], sums[v]);
+        }
       }
 #pragma unroll
       for (int v = 0; v < kVectors; ++v) {
         const double sum = sum_over_lanes(sums[v], lanes);
-        if (turn == 0 && rows != 0)
+        if (turn == 0 && rows != 0) {
           pass.sums[(part.vector + v) * pass.sums_pitch() + 1 + part.left + col] += sum;
+        }
       }
     }
   }

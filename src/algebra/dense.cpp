@@ -65,8 +65,9 @@ Spectrum eigen_spectrum(Backend& backend, Matrix a) {
   values.fetch();
   vectors.fetch();
   std::ranges::reverse(spectrum.values);
-  for (Index i = 0; i < n / 2; ++i)
+  for (Index i = 0; i < n / 2; ++i) {
     std::ranges::swap_ranges(spectrum.vectors.row(i), spectrum.vectors.row(n - 1 - i));
+  }
   return spectrum;
 }
 

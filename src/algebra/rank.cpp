@@ -59,8 +59,9 @@ std::vector<double> refitted(const Matrix& basis, std::span<const double> wanted
   }
   if (support.empty()) return relation;
   Matrix columns(std::ssize(support), basis.cols());
-  for (Index i = 0; i < columns.rows(); ++i)
+  for (Index i = 0; i < columns.rows(); ++i) {
     std::ranges::copy(basis.row(support[i]), columns.row(i).begin());
+  }
   std::vector<double> solution(wanted.begin(), wanted.end());
   const int m = narrow(columns.cols());
   const int n = narrow(columns.rows());
@@ -146,8 +147,9 @@ void RevealedRank::relate_to_basis(const Matrix& pivoted) {
         rank_ - std::ranges::count(sparse, 0.0) <= kMostRefittedColumns) {
       sparse = refitted(basis, wanted, std::move(sparse));
     }
-    if (misfit(basis, wanted, sparse) <= allowed)
+    if (misfit(basis, wanted, sparse) <= allowed) {
       std::ranges::copy(sparse, relations_.row(d).begin());
+    }
   }
 }
 
@@ -164,8 +166,9 @@ std::vector<std::vector<Index>> RevealedRank::linked_groups() const {
     }
   }
   std::map<Index, std::vector<Index>> members;
-  for (Index place = 0; place < std::ssize(order_); ++place)
+  for (Index place = 0; place < std::ssize(order_); ++place) {
     members[leader_of(place)].push_back(place);
+  }
   std::vector<std::vector<Index>> groups;
   for (auto& [leader, places] : members) {
     if (places.back() >= rank_) groups.push_back(std::move(places));
@@ -187,8 +190,9 @@ Matrix RevealedRank::null_directions() const {
   for (Index d = 0; d < relations_.rows(); ++d) {
     const double length = std::sqrt(1 + dot(relations_.row(d), relations_.row(d)));
     directions(d, order_[rank_ + d]) = 1 / (length * norms_[order_[rank_ + d]]);
-    for (Index j = 0; j < rank_; ++j)
+    for (Index j = 0; j < rank_; ++j) {
       directions(d, order_[j]) = -relations_(d, j) / (length * norms_[order_[j]]);
+    }
   }
   return directions;
 }

@@ -18,8 +18,9 @@ std::optional<Whitener> Whitener::by_cholesky(Backend& backend, Matrix a) {
   Matrix& factor = result.factor_;
   std::vector<double>& inverse = result.inverse_scales_;
   const Index n = factor.rows();
-  for (Index j = 0; j < n; ++j)
+  for (Index j = 0; j < n; ++j) {
     inverse.push_back(factor(j, j) > 0 ? 1 / std::sqrt(factor(j, j)) : 0);
+  }
   result.rank_ -= std::ranges::count(inverse, 0.0);
 
   double norm = 0;

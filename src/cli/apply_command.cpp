@@ -30,8 +30,9 @@ std::vector<Index> match_features(const Table& table, const Fitted& model, Index
   if (table.has_own_names() && !model.feature_names.empty() && note(kNamedNote) != "false") {
     for (const std::string& name : model.feature_names) {
       const auto col = table.find_name(name);
-      if (!col)
+      if (!col) {
         refuse("{} has no column {}, which the model needs", table.file_name(), in_quotes(name));
+      }
       cols.push_back(*col);
     }
     return cols;
@@ -75,8 +76,9 @@ std::string format_rows(const Results& results, const MatrixView& x) {
   std::string text;
   for (Index row = 0; row < x.rows; ++row) {
     if (results.classify) text += results.class_cells[class_indices[row]] + ',';
-    for (const double value : numbers.row(row))
+    for (const double value : numbers.row(row)) {
       fmt::format_to(std::back_inserter(text), "{},", value);
+    }
     text.back() = '\n';
   }
   return text;
@@ -127,8 +129,9 @@ void predict_with(Context& /*context*/, const PcaModel& /*model*/,
 }
 
 void predict_with(Context& context, const RegressionModel& model, const ApplyArguments& arguments) {
-  if (arguments.probabilities)
+  if (arguments.probabilities) {
     refuse("--proba needs an LDA, but {} is a regression", arguments.model);
+  }
   Results results{.header = {}, .compute = [&](MatrixView x, OutputView out) {
                     predict(context, model, x, out);
                   }};
@@ -147,8 +150,9 @@ void predict_with(Context& context, const RegressionModel& model, const ApplyArg
 }
 
 void predict_with(Context& context, LdaModel& model, const ApplyArguments& arguments) {
-  if (arguments.interval)
+  if (arguments.interval) {
     refuse("--interval needs a regression, but {} is an LDA", arguments.model);
+  }
   Results results{.header = {"prediction"}};
   for (std::size_t k = 0; k < model.classes.size(); ++k) {
     const std::string name =
@@ -191,8 +195,9 @@ void run_transform(const ApplyArguments& arguments) {
     transform_with(context, *pca, arguments.data, "PC", pca->components.cols(),
                    pca->components.rows());
   } else if (const auto* const lda = std::get_if<LdaModel>(&model)) {
-    if (lda->scalings.empty())
+    if (lda->scalings.empty()) {
       refuse("{} has no directions: its class means are equal", arguments.model);
+    }
     transform_with(context, *lda, arguments.data, "LD", lda->scalings.rows(), lda->scalings.cols());
   } else {
     refuse("transform needs an LDA or a PCA, but {} is a regression", arguments.model);

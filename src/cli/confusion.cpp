@@ -25,8 +25,9 @@ Confusion confusion_of(Context& context, const LdaModel& model, const Columns& c
     // A row of weight 0 may hold NaN, which predict refuses.
     Matrix cleaned(chunk.weighted() ? chunk.count() : 0, rows.x.cols);
     for (Index i = 0; i < cleaned.rows(); ++i) {
-      for (Index j = 0; chunk.weight(i) > 0 && j < cleaned.cols(); ++j)
+      for (Index j = 0; chunk.weight(i) > 0 && j < cleaned.cols(); ++j) {
         cleaned(i, j) = chunk.value(i, j);
+      }
     }
     std::vector<std::int64_t> predicted(chunk.count());
     predict(context, model, chunk.weighted() ? cleaned.view() : chunk.x, column(predicted));

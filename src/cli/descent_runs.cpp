@@ -22,8 +22,9 @@ Matrix read_start(const std::string& text, const TrainingData& data, bool interc
              targets > 1 ? ", for each target in turn" : "");
     }
     Matrix start(targets, features + 1);
-    for (Index t = 0; t < targets; ++t)
+    for (Index t = 0; t < targets; ++t) {
       std::copy_n(numbers->begin() + t * each, each, start.row(t).end() - each);
+    }
     return start;
   }
   const Model saved = load_model(text);
@@ -97,8 +98,9 @@ Json DescentRuns::report_of(std::size_t run) const {
 
 Json DescentRuns::report() const {
   Json json = report_of(best_);
-  for (std::size_t run = 0; runs_.size() > 1 && run < runs_.size(); ++run)
+  for (std::size_t run = 0; runs_.size() > 1 && run < runs_.size(); ++run) {
     json["runs"].push_back(report_of(run));
+  }
   return json;
 }
 

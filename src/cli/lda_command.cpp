@@ -46,8 +46,9 @@ void print_confusion(const LdaModel& model, const Confusion& confusion) {
   table[0].insert(table[0].end(), model.class_names.begin(), model.class_names.end());
   for (Index k = 0; k < confusion.matrix.rows(); ++k) {
     table.push_back({model.class_names[k]});
-    for (const double weight : confusion.matrix.row(k))
+    for (const double weight : confusion.matrix.row(k)) {
       table.back().push_back(fmt::format("{:.12g}", weight));
+    }
   }
   print_table(table);
 }

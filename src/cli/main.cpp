@@ -52,8 +52,9 @@ void add_data_flags(CLI::App& app, DataArguments& data) {
                         if (text == "cuda") device = Device::cuda();
                         if (text.starts_with("cuda:")) {
                           const Index index = parse_integer(text.substr(5)).value_or(-1);
-                          if (index >= 0 && index < 1024)
+                          if (index >= 0 && index < 1024) {
                             device = Device::cuda(static_cast<int>(index));
+                          }
                         }
                         return device || text == "auto";
                       });
@@ -168,8 +169,9 @@ void add_regress(CLI::App& app, FitArguments& fit, RegressArguments& regress) {
       if (!holds) throw CLI::ValidationError(message);
     };
     const bool by_descent = regress.solver == Solver::gradient_descent;
-    for (const CLI::Option* flag : descent_flags)
+    for (const CLI::Option* flag : descent_flags) {
       require(flag->empty() || by_descent, flag->get_name() + " needs --solver gd");
+    }
     require(regress.folds || regress.ridges.size() == 1,
             "several ridges need --cv, to choose among them");
     require(!regress.folds || !ridge->empty(), "--cv needs --ridge");

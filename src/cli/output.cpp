@@ -56,10 +56,11 @@ void print_table(const TextTable& rows) {
 
 void print_rank(Index rank, double condition, std::span<const std::string> dependent) {
   write_output(fmt::format("Rank {}, condition {:.2g}\n", rank, condition));
-  if (!dependent.empty())
+  if (!dependent.empty()) {
     write_output(fmt::format(
         "Constant or dependent, to within the inputs' rounding (see --rank-tolerance): {}\n",
         quoted_list(dependent)));
+  }
 }
 
 void print_directions(const DirectionWords& words, std::span<const double> values,
@@ -82,8 +83,9 @@ void print_directions(const DirectionWords& words, std::span<const double> value
     table.push_back(row_of(features[j], [&](Index i) { return rounded(loadings(j, i)); }));
   }
   print_table(table);
-  if (shown < loadings.cols())
+  if (shown < loadings.cols()) {
     write_output(fmt::format("\n  --json gives all {} directions\n", loadings.cols()));
+  }
 }
 
 std::string csv_cell(std::string_view text) {

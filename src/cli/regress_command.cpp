@@ -16,8 +16,9 @@ void run_regress(const FitArguments& arguments, const RegressArguments& regress)
   std::optional<DescentRuns> descent;
   std::optional<RidgePath> path;
   RegressionModel model = data.explaining_errors([&] {
-    if (regress.solver == Solver::gradient_descent)
+    if (regress.solver == Solver::gradient_descent) {
       return descent.emplace(context, data, regress).best().model;
+    }
     if (regress.folds) {
       return path
           .emplace(fit_ridge_path(context, x, y,

@@ -29,8 +29,9 @@ Json report_target(const RegressionModel& model, Index target, double level) {
         {"p", &CoefficientSummary::p},
         {"lower", &CoefficientSummary::lower},
         {"upper", &CoefficientSummary::upper}}) {
-    for (const CoefficientSummary& coefficient : summary.coef)
+    for (const CoefficientSummary& coefficient : summary.coef) {
       json[key].push_back(json_of(coefficient.*field));
+    }
     json["intercept_" + key] = json_of(intercept.*field);
   }
   json.update(
@@ -88,8 +89,9 @@ void print_target(const RegressionModel& model, Index target) {
   text +=
       fmt::format("Cost (half the mean squared error): {}\n", rounded(model.training.cost[target]));
   for (const std::string& reason : reasons) {
-    if (!reason.empty())
+    if (!reason.empty()) {
       text += fmt::format("{}: {}.\n", tested ? "NA" : "No standard errors", reason);
+    }
   }
   write_output(text);
 }
@@ -125,14 +127,16 @@ Json report_regression(const RegressionModel& model, double level) {
 void print_regression(const RegressionModel& model) {
   std::string method = name_of(model.solver).words;
   if (model.ridge > 0) method += " with ridge " + rounded(model.ridge);
-  if (model.refinement_steps > 0)
+  if (model.refinement_steps > 0) {
     method += ", " + counted(model.refinement_steps, "refinement step");
+  }
   write_output(fmt::format("Linear regression of {} on {}\n{}, {}, on {}\n",
                            quoted_list(model.target_names), counted(model.coef.cols(), "feature"),
                            counted(model.rows, "row"), method, to_string(model.device)));
-  if (model.rank && model.condition)
+  if (model.rank && model.condition) {
     print_rank(*model.rank, *model.condition,
                names_at(model.feature_names, model.dependent_columns));
+  }
   for (Index target = 0; target < model.coef.rows(); ++target) print_target(model, target);
 }
 

@@ -33,8 +33,9 @@ std::vector<Index> remaining_columns(const Table& table, const Selection& select
   if (selection.labels) claims.push_back(*selection.labels);
   std::set<Index> claimed;
   for (const Index col : claims) {
-    if (!claimed.insert(col).second)
+    if (!claimed.insert(col).second) {
       refuse("column {} is given twice", in_quotes(table.names()[col]));
+    }
   }
   claimed.insert(excluded.begin(), excluded.end());
 
@@ -44,11 +45,12 @@ std::vector<Index> remaining_columns(const Table& table, const Selection& select
     if (claimed.contains(col)) continue;
     const std::string& name = table.names()[col];
     if (name.empty() || name == "Unnamed: 0") {
-      if (col != 0)
+      if (col != 0) {
         refuse(
             "column {} of {} has no name, as when lines end with a comma; --exclude {} leaves it "
             "out",
             col, table.file_name(), col);
+      }
       fmt::print(stderr, "tallfit: leaving out the unnamed first column, as a row index\n");
       continue;
     }
@@ -96,8 +98,9 @@ TrainingData::TrainingData(const FitArguments& arguments)
   if (arguments.weights && !is_file(*arguments.weights)) {
     selection.weights = table->find(*arguments.weights);
   }
-  if (arguments.label && !is_file(*arguments.label))
+  if (arguments.label && !is_file(*arguments.label)) {
     selection.labels = table->find(*arguments.label);
+  }
   selection.features = remaining_columns(*table, selection, find_all(*table, arguments.exclude));
   columns = table->read(selection);
   feature_names = names_at(table->names(), selection.features);
@@ -112,8 +115,9 @@ TrainingData::TrainingData(const FitArguments& arguments)
     std::vector<Index> all(file->width());
     std::iota(all.begin(), all.end(), 0);
     columns.targets = file->read({.targets = all}).targets;
-    for (const Index col : all)
+    for (const Index col : all) {
       target_names.push_back(all.size() == 1 ? "y" : fmt::format("y{}", col));
+    }
   }
   if (arguments.weights && !selection.weights) {
     weight_file_name_ = *arguments.weights;
@@ -137,8 +141,9 @@ std::string TrainingData::reworded(const Error& error) const {
   }
 
   std::string message = error.what();
-  if (message.starts_with("fit_") || message.starts_with("sweep_"))
+  if (message.starts_with("fit_") || message.starts_with("sweep_")) {
     message.erase(0, message.find(": ") + 2);
+  }
   const auto* const numerical = dynamic_cast<const NumericalError*>(&error);
   if (const auto feature = numerical != nullptr ? numerical->feature() : std::nullopt) {
     const std::string phrase = fmt::format("column {} of X", *feature);

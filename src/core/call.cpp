@@ -13,7 +13,7 @@ bool is_given(const MatrixView& view) {
 }
 
 bool overlap(const MatrixView& a, const MatrixView& b) {
-  const std::less_equal<const void*> not_after;
+  const std::less_equal<> not_after;
   return not_after(a.data, b.at(b.rows - 1, b.cols - 1)) &&
          not_after(b.data, a.at(a.rows - 1, a.cols - 1));
 }
@@ -57,8 +57,9 @@ MatrixView Call::checked_view(std::string_view name, MatrixView view) const {
 
 void Call::check_place(Backend& judge, std::string_view name, const MatrixView& view) const {
   if (view.cols == 0) return;
-  if (const auto problem = judge.misplaced(view))
+  if (const auto problem = judge.misplaced(view)) {
     throw InvalidInput(message("{} {}", name, *problem));
+  }
 }
 
 Rows Call::checked_rows(const Rows& given) const {

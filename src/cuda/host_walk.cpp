@@ -21,8 +21,9 @@ MatrixView gathered(const MatrixView& view, const RowOrder& order, Index first, 
   visit_type(view.type, [&]<class T>(T) {
     for (Index i = 0; i < count; ++i) {
       const T* const row = reinterpret_cast<const T*>(view.at(order(first + i), 0));
-      for (Index j = 0; j < view.cols; ++j)
+      for (Index j = 0; j < view.cols; ++j) {
         static_cast<T*>(to.data)[i * view.cols + j] = row[j * view.col_stride()];
+      }
     }
   });
   return to;

@@ -32,8 +32,9 @@ std::vector<double> steepest_curvatures(const Landscape& landscape, const Tracks
     Matrix vectors(runs, n + 1);
     for (Index run = 0; run < runs; ++run) {
       const double length = std::sqrt(dot(units.row(run), units.row(run)));
-      for (Index j = 0; length > 0 && j <= n; ++j)
+      for (Index j = 0; length > 0 && j <= n; ++j) {
         vectors(run, j) = units(run, j) / length * root_scale(run, j);
+      }
     }
     Matrix sums(runs, n + 3);
     const ResidentMatrix resident_vectors(backend, vectors);

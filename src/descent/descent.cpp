@@ -63,8 +63,9 @@ Walk one_step_of(const Walk& epoch, Index most_rows) {
 void choose_mini_batch_rates(const Landscape& landscape, const Tracks& tracks, const Walk& epoch,
                              std::span<const DescentRun> runs) {
   if (std::ranges::all_of(runs,
-                          [](const DescentRun& run) { return run.learning_rate.has_value(); }))
+                          [](const DescentRun& run) { return run.learning_rate.has_value(); })) {
     return;
+  }
   const std::vector<double> curvatures =
       steepest_curvatures(landscape, tracks, one_step_of(epoch, kMostSampleRows), 8);
   for (Index run = 0; run < std::ssize(runs); ++run) {
@@ -73,8 +74,9 @@ void choose_mini_batch_rates(const Landscape& landscape, const Tracks& tracks, c
     const auto metric = tracks.array(DescentState::kMetric, run, 0);
     double trace = scale[0];
     for (std::size_t j = 1; j < scale.size(); ++j) {
-      if (metric[j] > 0)
+      if (metric[j] > 0) {
         trace += scale[j] * (1 / metric[j] + square(tracks.state().drift()[j - 1]));
+      }
     }
     const double curvature =
         curvatures[run] > 0
@@ -126,8 +128,9 @@ double stable_rate_by_trial(const Landscape& landscape, const ColumnSummary& col
                             Index epochs) {
   constexpr Index kTrials = 16;
   std::vector<DescentRun> trials;
-  for (run.learning_rate = bound; std::ssize(trials) < kTrials; *run.learning_rate /= 2)
+  for (run.learning_rate = bound; std::ssize(trials) < kTrials; *run.learning_rate /= 2) {
     trials.push_back(run);
+  }
   options.max_iter = std::max<Index>(epochs, 10);
   options.progress = {};
   Tracks tracks(trials, options, columns, epoch.rows, epoch.batch_rows);
@@ -194,8 +197,9 @@ std::vector<DescentResult> descend(const Call& call, Context& context, const Row
                                        runs[run], std::move(histories[run])));
     result.iterated_on = on_moments ? IterateOn::moments : IterateOn::rows;
     if (result.stop != StopReason::diverged) continue;
-    if (curvatures.empty())
+    if (curvatures.empty()) {
       curvatures = steepest_curvatures(landscape, tracks, one_step_of(epoch, epoch.rows), 100);
+    }
     const double rate = tracks.track(run, 0).rate;
     const double bound = std::min(2 / curvatures[run], rate);
     result.stable_rate = two_digits_below(

@@ -75,8 +75,9 @@ DescentResult result_of(const DescentProblem& problem, const Tracks& tracks, Ind
     model.intercept.push_back(answer[0] - dot(theta, centre));
 
     if (model.has_intercept) gradient_squared += square(gradient[0]);
-    for (Index j = 0; j < state.features; ++j)
+    for (Index j = 0; j < state.features; ++j) {
       gradient_squared += square(gradient[j + 1] + centre[j] * gradient[0]);
+    }
 
     const double data_cost =
         (back_to_start ? track.start_cost : track.cost) - track.ridge * dot(theta, theta) / 2;

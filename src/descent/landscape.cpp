@@ -53,8 +53,9 @@ void Landscape::walk(const Walk& walk, const GradientSums& pass,
   }
   for (Index epoch = 0; epoch < walk.epochs && descent.needs_a_pass(); ++epoch) {
     add_sums_from(*moments_, pass);
-    for (Index i = 0; i < descent.tracks; ++i)
+    for (Index i = 0; i < descent.tracks; ++i) {
       advance_track(SoloTeam{}, descent, i, walk, epoch, walk.rows);
+    }
   }
 }
 

@@ -30,12 +30,14 @@ Tracks::Tracks(std::span<const DescentRun> runs, const DescentOptions& options,
   state_ = state_in(memory_.data());
 
   // Without an intercept, nothing could take up a shift of the features.
-  if (options.intercept)
+  if (options.intercept) {
     std::ranges::copy(columns.means, options.standardize ? state_.centre() : state_.drift());
+  }
   std::fill_n(state_.targeted(), state_.vectors(), 1.0);
   for (Index run = 0; run < std::ssize(runs); ++run) {
-    for (Index target = 0; target < targets_; ++target)
+    for (Index target = 0; target < targets_; ++target) {
       start_track(run, target, runs[run], options, columns);
+    }
   }
 }
 
@@ -81,8 +83,9 @@ void Tracks::start_track(Index run, Index target, const DescentRun& settings,
     start[0] = mean;
   }
   std::ranges::copy(start, array(DescentState::kStart, run, target).begin());
-  if (state_.mini_batches)
+  if (state_.mini_batches) {
     std::ranges::copy(start, array(DescentState::kChain, run, target).begin());
+  }
 }
 
 }  // namespace tallfit

@@ -25,8 +25,9 @@ Matrix between_class_factor(Backend& backend, const Matrix& deviations,
   for (Index first = 0; first < classes; first += block_rows) {
     Matrix block = block_of(deviations, first, 0, std::min(block_rows, classes - first), n);
     for (Index k = 0; k < block.rows(); ++k) {
-      for (Index j = 0; j < n; ++j)
+      for (Index j = 0; j < n; ++j) {
         block(k, j) = std::sqrt(priors[first + k]) * (block(k, j) - middle[j]);
+      }
     }
     if (classes <= n) return block;
     factor = triangular_of(backend, factor, block);

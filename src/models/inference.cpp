@@ -28,10 +28,12 @@ Index residual_df(const RegressionModel& model) {
 /// Empty if the model has a residual variance.
 std::string why_no_inference(const RegressionModel& model) {
   if (model.solver == Solver::gradient_descent) return "gradient descent gives no standard errors";
-  if (model.ridge > 0)
+  if (model.ridge > 0) {
     return "a ridge biases the coefficients, so the usual standard errors do not hold";
-  if (!model.uncertainty || !model.rank || model.training.cost.empty())
+  }
+  if (!model.uncertainty || !model.rank || model.training.cost.empty()) {
     return "the fit did not ask for inference";
+  }
   return residual_df(model) > 0 ? "" : "no degrees of freedom are left";
 }
 
@@ -106,10 +108,12 @@ RegressionSummary summarize(const RegressionModel& model, Index target, double l
   RegressionSummary summary;
   summary.why_absent = why_no_inference(model);
   if (!model.training.r2.empty()) summary.r2 = model.training.r2[target];
-  if (model.has_intercept)
+  if (model.has_intercept) {
     summary.intercept = {.estimate = model.intercept[target], .why_absent = summary.why_absent};
-  for (const double value : model.coef.row(target))
+  }
+  for (const double value : model.coef.row(target)) {
     summary.coef.push_back({.estimate = value, .why_absent = summary.why_absent});
+  }
   if (model.rank && model.ridge == 0) {
     summary.model_df = model.rank;
     summary.residual_df = std::max<Index>(0, residual_df(model));
@@ -145,8 +149,9 @@ Matrix coefficient_covariance(const RegressionModel& model, Index target) {
   const double sd = residual_sd(model, target);
   for (double& value : factor.values()) value *= sd;
   Matrix covariance = gram(*make_cpu_backend(1), std::move(factor));
-  if (!all_finite(covariance.values()))
+  if (!all_finite(covariance.values())) {
     throw NumericalError(call.message("the covariance overflows; rescale the data"));
+  }
   for (const Index j : model.dependent_columns) {
     for (Index i = 0; i < covariance.rows(); ++i) {
       covariance(i, j + 1) = covariance(j + 1, i) = std::numeric_limits<double>::quiet_NaN();
@@ -187,8 +192,9 @@ Array predict_interval(Context& context, const RegressionModel& model, MatrixVie
   for (Index first = 0; first < x.rows; first += chunk_rows) {
     const Index count = std::min(chunk_rows, x.rows - first);
     const OutputView values = workspace.view().row_range(0, count);
-    if (!backend.apply_affine(rows.range(first, count), affine.map(), values))
+    if (!backend.apply_affine(rows.range(first, count), affine.map(), values)) {
       throw_for_non_finite(call, backend, rows);
+    }
     backend.for_each_row({values}, ends, result.view().row_range(first, count));
     backend.synchronize();
   }

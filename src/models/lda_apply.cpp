@@ -46,8 +46,9 @@ std::vector<double> checked_direction(const Call& call, const LdaModel& model,
 double ratio_to_within(const Call& call, double numerator, const LdaModel& model,
                        std::span<const double> w) {
   const double within = quadratic_form(model.within_scatter, w);
-  if (within <= 0)
+  if (within <= 0) {
     throw NumericalError(call.message("the classes have no variance along the direction"));
+  }
   return numerator / within;
 }
 

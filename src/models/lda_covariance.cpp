@@ -38,8 +38,9 @@ Matrix separating_directions(Backend& backend, const MomentsData& moments,
   const Matrix null = revealed.null_directions();
   Matrix deviations = moments.offsets;
   for (Index k = 0; k < deviations.rows(); ++k) {
-    for (Index j = 0; j < deviations.cols(); ++j)
+    for (Index j = 0; j < deviations.cols(); ++j) {
       deviations(k, j) += moments.pilots(k, j) - moments.pilots(0, j);
+    }
   }
   const Matrix between = between_class_factor(backend, deviations, normalized(moments.weights),
                                               BetweenCentre::prior_weighted);
@@ -77,8 +78,9 @@ Whitener whiten_from_rows(Backend& backend, const Rows& rows, const MomentsData&
   model.dependent_columns = revealed.dependent_columns();
   Whitener pseudo_inverse = revealed.factor_within(backend, 0, spreads).whitener;
   // With fewer rows, some direction would separate the classes perfectly by chance.
-  if (model.rank == n || added > 0 || moments.rows < varying + std::ssize(moments.classes))
+  if (model.rank == n || added > 0 || moments.rows < varying + std::ssize(moments.classes)) {
     return pseudo_inverse;
+  }
   return {
       backend,
       stacked(pseudo_inverse.matrix(), separating_directions(backend, moments, revealed, cutoff)),

@@ -16,8 +16,9 @@ void check_priors(const Call& call, std::span<const double> priors, Index classe
   constexpr double kSumTolerance = 1e-5;  // Admits priors that were typed to about six digits.
   call.require(std::ssize(priors) == classes, "there are {} priors for {} classes", priors.size(),
                classes);
-  for (const double prior : priors)
+  for (const double prior : priors) {
     call.require(prior > 0, "priors must be positive, but one is {}", prior);
+  }
   const double sum = std::accumulate(priors.begin(), priors.end(), 0.0);
   call.require(std::abs(sum - 1) <= kSumTolerance, "priors must sum to 1, but sum to {:.7g}", sum);
 }

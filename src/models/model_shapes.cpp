@@ -6,20 +6,21 @@
 namespace tallfit {
 namespace {
 
-enum class Part { required, optional };
+enum class Presence { required, optional };
 
 template <class Vector>
 void check_size(const Call& call, std::string_view name, const Vector& part, Index size,
-                Part presence = Part::required) {
-  call.require(std::ssize(part) == size || (presence == Part::optional && part.empty()),
+                Presence presence = Presence::required) {
+  call.require(std::ssize(part) == size || (presence == Presence::optional && part.empty()),
                "the model's {} has {} entries but needs {}", name, part.size(), size);
 }
 
 void check_matrix(const Call& call, std::string_view name, const Matrix& part, Index rows,
-                  Index cols, Part presence = Part::required) {
-  call.require(
-      (part.rows() == rows && part.cols() == cols) || (presence == Part::optional && part.empty()),
-      "the model's {} is {} × {} but must be {} × {}", name, part.rows(), part.cols(), rows, cols);
+                  Index cols, Presence presence = Presence::required) {
+  call.require((part.rows() == rows && part.cols() == cols) ||
+                   (presence == Presence::optional && part.empty()),
+               "the model's {} is {} × {} but must be {} × {}", name, part.rows(), part.cols(),
+               rows, cols);
 }
 
 void check_columns(const Call& call, const std::vector<Index>& columns, Index n) {
@@ -34,9 +35,9 @@ void check_shapes(const Call& call, const RegressionModel& model) {
   call.require(!model.coef.empty(), "the model has not been fitted");
   const Index targets = model.coef.rows();
   check_size(call, "intercept", model.intercept, targets);
-  check_size(call, "cost", model.training.cost, targets, Part::optional);
-  check_size(call, "r2", model.training.r2, targets, Part::optional);
-  check_size(call, "feature_names", model.feature_names, model.coef.cols(), Part::optional);
+  check_size(call, "cost", model.training.cost, targets, Presence::optional);
+  check_size(call, "r2", model.training.r2, targets, Presence::optional);
+  check_size(call, "feature_names", model.feature_names, model.coef.cols(), Presence::optional);
   check_columns(call, model.dependent_columns, model.coef.cols());
   if (const auto& uncertainty = model.uncertainty) {
     check_matrix(call, "whitener", uncertainty->whitener, uncertainty->whitener.rows(),
@@ -44,7 +45,7 @@ void check_shapes(const Call& call, const RegressionModel& model) {
     check_size(call, "centre", uncertainty->centre, model.coef.cols());
     check_size(call, "null_costs", uncertainty->null_costs, targets);
   }
-  check_size(call, "target_names", model.target_names, targets, Part::optional);
+  check_size(call, "target_names", model.target_names, targets, Presence::optional);
 }
 
 void check_shapes(const Call& call, const LdaModel& model) {
@@ -62,20 +63,20 @@ void check_shapes(const Call& call, const LdaModel& model) {
   check_size(call, "fisher_ratios", model.fisher_ratios, directions);
   check_size(call, "explained_variance_ratio", model.explained_variance_ratio, directions);
   check_matrix(call, "spare_directions", model.spare_directions, model.spare_directions.rows(), n,
-               Part::optional);
+               Presence::optional);
   check_columns(call, model.dependent_columns, n);
   if (model.two_class) {
     check_size(call, "two-class direction", model.two_class->direction, n);
     check_size(call, "two-class mean_gap", model.two_class->mean_gap, n);
   }
-  check_matrix(call, "within_scatter", model.within_scatter, n, n, Part::optional);
-  check_matrix(call, "between_scatter", model.between_scatter, n, n, Part::optional);
-  check_size(call, "class_scatters", model.class_scatters, classes, Part::optional);
+  check_matrix(call, "within_scatter", model.within_scatter, n, n, Presence::optional);
+  check_matrix(call, "between_scatter", model.between_scatter, n, n, Presence::optional);
+  check_size(call, "class_scatters", model.class_scatters, classes, Presence::optional);
   for (const Matrix& scatter : model.class_scatters) {
     check_matrix(call, "class scatter", scatter, n, n);
   }
-  check_size(call, "feature_names", model.feature_names, n, Part::optional);
-  check_size(call, "class_names", model.class_names, classes, Part::optional);
+  check_size(call, "feature_names", model.feature_names, n, Presence::optional);
+  check_size(call, "class_names", model.class_names, classes, Presence::optional);
 }
 
 void check_shapes(const Call& call, const PcaModel& model) {
@@ -84,7 +85,8 @@ void check_shapes(const Call& call, const PcaModel& model) {
   check_size(call, "explained_variance", model.explained_variance, model.components.rows());
   check_size(call, "explained_variance_ratio", model.explained_variance_ratio,
              model.components.rows());
-  check_size(call, "feature_names", model.feature_names, model.components.cols(), Part::optional);
+  check_size(call, "feature_names", model.feature_names, model.components.cols(),
+             Presence::optional);
 }
 
 }  // namespace tallfit

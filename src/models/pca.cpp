@@ -47,8 +47,9 @@ PcaModel fit_pca(Context& context, MatrixView x, const PcaOptions& options) {
     varying += moments.scatter(j, j) > 0 ? 1 : 0;
   }
   call.require(trace > 0, "every feature is constant");
-  if (!std::isfinite(trace))
+  if (!std::isfinite(trace)) {
     throw NumericalError(call.message("the total variance overflows; rescale the data"));
+  }
   Spectrum spectrum = eigen_spectrum(backend, moments.scatter);
   if (spectrum.values[std::min(kept, varying) - 1] < kSmallestShare * spectrum.values.front()) {
     spectrum = singular_spectrum(backend, triangular_factor(backend, rows, &moments));

@@ -104,8 +104,9 @@ class Refiner {
                                                                                           : value;
       };
       model.intercept[t] = cleaned(0, std::sqrt(moments_->weights[0]));
-      for (Index j = 0; j < n_; ++j)
+      for (Index j = 0; j < n_; ++j) {
         model.coef(t, j) = cleaned(j + 1, std::sqrt(moments_->uncentred_square(j)));
+      }
     }
   }
 

@@ -63,8 +63,9 @@ class Solve {
  private:
   std::optional<Whitener> cholesky(double ridge) const {
     Matrix system = normal_matrix(moments_, n_, options_.intercept, ridge);
-    if (!all_finite(system.values()))
+    if (!all_finite(system.values())) {
       throw NumericalError(call_.message("XᵀX overflows; rescale the features"));
+    }
     std::optional<Whitener> whitener = Whitener::by_cholesky(backend_, std::move(system));
     if (whitener && !(whitener->condition() <= kMostRefinableCondition)) whitener.reset();
     return whitener;
@@ -79,8 +80,9 @@ class Solve {
       return false;
     }
     if (options_.ridge > 0) whitener = cholesky(options_.ridge);
-    if (!whitener || (wants_inference() && whitener->condition() > kMostConditionForInference))
+    if (!whitener || (wants_inference() && whitener->condition() > kMostConditionForInference)) {
       return false;
+    }
 
     model_.solver = Solver::normal;
     const Matrix whitened = whitener->whiten(
@@ -101,12 +103,14 @@ class Solve {
       RevealedRank revealed(factor, norms_, std::max(cutoff_, least));
       model_.rank = revealed.rank();
       model_.dependent_columns = revealed.dependent_columns();
-      if (options_.ridge > 0)
+      if (options_.ridge > 0) {
         revealed = RevealedRank::ignoring_input_rounding(factor, n_, std::max(kLeastCutoff, least));
+      }
       const FactoredSystem system = revealed.factor_within(backend_, options_.ridge);
       set_solution(system.whitener, system.whitened_targets);
-      if (finish(system.whitener, refine(backend_, rows_, moments_, system.whitener, model_)))
+      if (finish(system.whitener, refine(backend_, rows_, moments_, system.whitener, model_))) {
         return true;
+      }
     }
     return false;
   }
@@ -133,9 +137,10 @@ class Solve {
       squares.push_back(total - dot(whitened.row(t), whitened.row(t)) -
                         options_.ridge * dot(theta, theta));
       double terms = 0;
-      for (Index j = 0; j < n_; ++j)
+      for (Index j = 0; j < n_; ++j) {
         terms +=
             square(theta[j]) * (total_squares(moments_, j, options_.intercept) + options_.ridge);
+      }
       // Xᵀy is rounded against all of y, however little of y the features explain.
       const bool solved = whitener.condition() * std::sqrt(std::max(terms, total)) <=
                           kMostAmplification * std::sqrt(terms);
@@ -151,8 +156,9 @@ class Solve {
     if (!wants_inference()) return true;
     Uncertainty& uncertainty = model_.uncertainty.emplace();
     uncertainty.whitener = whitener.matrix();
-    for (Index j = 0; j < n_; ++j)
+    for (Index j = 0; j < n_; ++j) {
       uncertainty.centre.push_back(options_.intercept ? moments_.mean(0, j) : 0);
+    }
     uncertainty.total_weight = moments_.weights[0];
     for (Index t = 0; t < rows_.y.cols; ++t) {
       uncertainty.null_costs.push_back(total_squares(moments_, n_ + t, options_.intercept) /

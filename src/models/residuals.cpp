@@ -54,8 +54,9 @@ RegressionScore score_from(const Call& call, const MomentsData& moments,
   Index col = moments.scatter.cols() - std::ssize(residual_squares);
   for (const double residual : residual_squares) {
     const double total = total_squares(moments, col++, intercept);
-    if (!std::isfinite(total) || !std::isfinite(residual))
+    if (!std::isfinite(total) || !std::isfinite(residual)) {
       throw NumericalError(call.message("the cost overflows; rescale the targets"));
+    }
     score.cost.push_back(residual / (2 * moments.total_weight()));
     // A constant target has nothing to explain: 1 if it is met and 0 if not, as in scikit-learn.
     score.r2.push_back(total > 0 ? 1 - residual / total : static_cast<double>(residual == 0));

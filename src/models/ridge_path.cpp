@@ -21,7 +21,7 @@ namespace tallfit {
 namespace {
 
 /// Of rounding, in a solve or in a sum that cancels: it leaves about ten digits.
-constexpr double kMostAmplification = 1e6;
+constexpr double kMostFoldAmplification = 1e6;
 constexpr Index kMostFoldDoubles = Index{1} << 30;
 
 /// Some rows, as their moments and, if those fall short, a factor of their scatter.
@@ -110,7 +110,7 @@ class CrossValidation {
     double squares = fold.factor.empty() ? quadratic_form(held.scatter, a) : 0;
     for (Index i = 0; i < fold.factor.rows(); ++i) squares += square(dot(fold.factor.row(i), a));
     squares += held.weights[0] * square(mean_residual);
-    if (fold.factor.empty() && !(terms <= kMostAmplification * squares)) return std::nullopt;
+    if (fold.factor.empty() && !(terms <= kMostFoldAmplification * squares)) return std::nullopt;
     return squares / held.weights[0];
   }
 
@@ -139,14 +139,14 @@ class CrossValidation {
     std::vector<Matrix> coefs;
     for (const double ridge : options_.ridges) {
       if (ridge > 0 && spectrum.values.front() + ridge <=
-                           kMostAmplification * (spectrum.values.back() + ridge)) {
+                           kMostFoldAmplification * (spectrum.values.back() + ridge)) {
         coefs.push_back(block_of(all, std::ssize(coefs) * targets_, 0, targets_, n_));
         continue;
       }
       // Eigenvalues suffer from unequal units, and cannot tell the rank. Cholesky can scale.
       const auto whitener =
           Whitener::by_cholesky(backend_, normal_matrix(moments, n_, options_.intercept, ridge));
-      if (!whitener || !(whitener->condition() <= kMostAmplification) ||
+      if (!whitener || !(whitener->condition() <= kMostFoldAmplification) ||
           (ridge == 0 && !whitener->is_clear_of(cutoff_, moments.uncentred_norms(n_)))) {
         return std::nullopt;
       }
@@ -157,8 +157,9 @@ class CrossValidation {
 
   std::vector<Matrix> solve_by_factor(const Part& part) const {
     Matrix mean(options_.intercept ? 0 : 1, n_ + targets_);
-    for (Index j = 0; j < std::ssize(mean.values()); ++j)
+    for (Index j = 0; j < std::ssize(mean.values()); ++j) {
       mean(0, j) = std::sqrt(part.moments.weights[0]) * part.moments.mean(0, j);
+    }
     const Matrix factor = stacked(part.factor, mean);
     const RevealedRank with_ridge = RevealedRank::ignoring_input_rounding(factor, n_);
     std::vector<Matrix> coefs;

@@ -34,8 +34,9 @@ void for_each_class_scatter(Backend& backend, const Rows& rows, const MomentsDat
     for (Index k = first; k < first + count; ++k) {
       Matrix scatter = block_of(products, (k - first) * n, 0, n, n);
       for (Index i = 0; i < n; ++i) {
-        for (Index j = i; j < n; ++j)
+        for (Index j = i; j < n; ++j) {
           scatter(i, j) -= moments.weights[k] * moments.offsets(k, i) * moments.offsets(k, j);
+        }
       }
       body(k, scatter);
     }
@@ -69,8 +70,9 @@ std::vector<double> fourth_moments(Backend& backend, const Rows& rows, const Cla
 
 double mean_diagonal(const Matrix& matrix) {
   double mean = 0;
-  for (Index j = 0; j < matrix.rows(); ++j)
+  for (Index j = 0; j < matrix.rows(); ++j) {
     mean += matrix(j, j) / static_cast<double>(matrix.rows());
+  }
   return mean;
 }
 
@@ -99,8 +101,9 @@ LedoitWolf ledoit_wolf(Backend& backend, const Rows& rows, const MomentsData& mo
     for (Index j = 0; j < n; ++j) {
       if (scatter(j, j) <= 0) continue;
       inverse[j] = std::sqrt(moments.weights[k] / scatter(j, j));
-      for (Index i = 0; i < j; ++i)
+      for (Index i = 0; i < j; ++i) {
         norms[k] += 2 * square(scatter(i, j) / moments.weights[k] * inverse[i] * inverse[j]);
+      }
       norms[k] += 1;
       traces[k] += 1;
     }

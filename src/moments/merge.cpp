@@ -21,8 +21,9 @@ MomentsData merged(MomentsData a, const MomentsData& b) {
   const Matrix term = merge_term(a, b);
   const double share = b.weights[0] / (a.weights[0] + b.weights[0]);
   for (Index i = 0; i < term.cols(); ++i) {
-    for (Index j = 0; j < term.cols(); ++j)
+    for (Index j = 0; j < term.cols(); ++j) {
       a.scatter(i, j) += b.scatter(i, j) + term(0, i) * term(0, j);
+    }
     const DoubleDouble mean =
         exact_sum(a.pilots(0, i), a.offsets(0, i) - share * mean_gap(a, b, i));
     a.pilots(0, i) = mean.high;

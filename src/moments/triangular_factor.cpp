@@ -31,9 +31,10 @@ Matrix factor_run(Backend& backend, const Rows& rows, const ClassMeans& means, I
     const Index above = std::min(first, width);
     const Index count = std::min(chunk_rows, rows.count() - first);
     const OutputView stack = column_major(values, above + count, width).on(device);
-    if (above > 0)
+    if (above > 0) {
       backend.for_each_row({triangle.row_range(0, above)}, CopyUpperTriangle{},
                            stack.row_range(0, above));
+    }
     backend.for_each_row(rows.range(first, count), CentreRows{means},
                          stack.row_range(above, count));
     backend.triangularize({values, width, stack.rows});

@@ -61,9 +61,11 @@ inline std::string backend_name(const testing::TestParamInfo<Device>& run) {
   return run.param.is_cuda() ? "cuda" : "cpu";
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared.
 #define TALLFIT_ON_BOTH_BACKENDS(Suite) \
   using Suite = BackendTest;            \
   INSTANTIATE_TEST_SUITE_P(, Suite, both_backends(), backend_name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Whether no entry differs by more than `tolerance` times the largest wanted magnitude.
 inline testing::AssertionResult close(std::span<const double> got, std::span<const double> want,
@@ -93,8 +95,9 @@ testing::AssertionResult throws(const std::string& text, Call call) {
   try {
     call();
   } catch (const Exception& error) {
-    if (std::string(error.what()).find(text) != std::string::npos)
+    if (std::string(error.what()).find(text) != std::string::npos) {
       return testing::AssertionSuccess();
+    }
     return testing::AssertionFailure() << "the message is: " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";

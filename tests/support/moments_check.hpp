@@ -56,12 +56,15 @@ inline void check_moments(Context& context, const MomentsCase& given) {
   std::optional<Stored> labels;
   std::optional<Stored> weights;
   MomentsOptions options{.class_scatters = given.class_scatters};
-  if (!given.targets.empty())
+  if (!given.targets.empty()) {
     options.targets = targets.emplace(context, given.targets, given.target_format);
-  if (!given.labels.empty())
+  }
+  if (!given.labels.empty()) {
     options.labels = labels.emplace(context, given.labels, given.label_format);
-  if (!given.weights.empty())
+  }
+  if (!given.weights.empty()) {
     options.weights = weights.emplace(context, given.weights, given.weight_format);
+  }
 
   expect_moments(compute_moments(context, x, options),
                  reference::moments(

@@ -17,8 +17,9 @@ Grid zeros(Index rows, Index cols) {
 
 Grid widened(const Matrix& matrix) {
   Grid grid;
-  for (Index i = 0; i < matrix.rows(); ++i)
+  for (Index i = 0; i < matrix.rows(); ++i) {
     grid.emplace_back(matrix.row(i).begin(), matrix.row(i).end());
+  }
   return grid;
 }
 
@@ -180,8 +181,9 @@ Matrix between_scatter(const Moments& moments, std::span<const double> priors,
   }
   const Real total = std::accumulate(moments.weights.begin(), moments.weights.end(), Real{0});
   Grid scatter = zeros(moments.means.cols(), moments.means.cols());
-  for (std::size_t k = 0; k < means.size(); ++k)
+  for (std::size_t k = 0; k < means.size(); ++k) {
     add_outer(scatter, total * priors[k], means[k], means[k]);
+  }
   return rounded(scatter);
 }
 

@@ -45,8 +45,9 @@ SimulatorReport simulate(const std::function<void()>& work) {
 
   const auto json = nlohmann::json::parse(read_file(path));
   SimulatorReport report{json["card"], numbers_in(json["totals"]), {}, {}};
-  for (const auto& [name, value] : json["kernels"].items())
+  for (const auto& [name, value] : json["kernels"].items()) {
     report.kernels[name] = numbers_in(value);
+  }
   for (const auto& [name, value] : json["library_calls"].items()) {
     report.library_calls[name] = numbers_in(value);
   }

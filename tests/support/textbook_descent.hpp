@@ -28,8 +28,9 @@ inline Slope slope(const Matrix& x, const Matrix& y, Index target, const Matrix&
     const long double weight = weights.empty() ? 1 : weights(i, 0);
     if (weight == 0) continue;
     long double residual = static_cast<long double>(theta[0]) - y(i, target);
-    for (Index j = 0; j < x.cols(); ++j)
+    for (Index j = 0; j < x.cols(); ++j) {
       residual += static_cast<long double>(theta[j + 1]) * x(i, j);
+    }
     sums[0] += weight * residual;
     for (Index j = 0; j < x.cols(); ++j) sums[j + 1] += weight * residual * x(i, j);
     squares += weight * residual * residual;

@@ -57,8 +57,8 @@ Job gradient_job(Workload& work, Index vectors) {
   if (vectors == 1) {
     job.baseline = [&work, residuals = work.output(1, true)] {
       two_gemvs(work.x, work.y, residuals.data);
-    }
-  };
+    };
+  }
   return job;
 }
 

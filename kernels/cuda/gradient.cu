@@ -189,7 +189,9 @@ TileGeometry choose_tile(const MatrixView& x, Index shared_doubles) {
   const int lanes = static_cast<int>(
       std::min<Index>(kWarpSize, std::bit_ceil<std::uint64_t>(ceil_div(x.cols, 16))));
   const int rows = kItemThreads / lanes;
-  const int most_cols = static_cast<int>(shared_doubles / rows - 48) / 16 * 16;
+  const int padding = lanes % 16;
+  // At least 16, even for 256 rows in the 64 KiB of the smallest card.
+  const int most_cols = static_cast<int>(shared_doubles / rows - kRowExtras - padding) / 16 * 16;
   const int cols = static_cast<int>(std::min<Index>(x.cols, most_cols));
   const bool by_rows = x.layout == Layout::row_major;
   const int along = by_rows ? std::min<int>(kItemThreads, std::bit_ceil<unsigned>(cols))
@@ -198,7 +200,7 @@ TileGeometry choose_tile(const MatrixView& x, Index shared_doubles) {
           .col_lanes_log2 = log2(std::max(1, 16 / lanes)),
           .rows = rows,
           .cols = cols,
-          .pitch = round_up(cols, 16) + lanes % 16,
+          .pitch = round_up(cols, 16) + padding,
           .load_rows = by_rows ? kItemThreads / along : along,
           .load_cols = by_rows ? along : kItemThreads / along,
           .load_lanes_log2 = log2(along)};

@@ -11,6 +11,9 @@ namespace tallfit::gpu {
 
 /// The most vectors whose sums a thread holds in registers at once.
 inline constexpr int kVectorGroup = 4;
+/// Doubles beside each row of a tile: its number, weight and address, and two for each vector of a
+/// group.
+inline constexpr int kRowExtras = 3 + 2 * kVectorGroup;
 
 /// A tile holds about 4096 values. With L lanes along a row for the residuals, 16 / L
 /// down a column for the sums, and a pitch ≡ L (mod 16), neither meets a bank conflict.
@@ -25,9 +28,7 @@ struct TileGeometry {
   int load_cols;
   int load_lanes_log2;
 
-  /// The tile, each row's number, weight and address, and two values for each row and vector of a
-  /// group.
-  constexpr int doubles() const { return rows * (pitch + 3 + 2 * kVectorGroup); }
+  constexpr int doubles() const { return rows * (pitch + kRowExtras); }
 };
 
 class GradientTile {

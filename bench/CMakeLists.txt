@@ -1,4 +1,8 @@
 find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+
+# These only read flags and write JSON, and their headers take long to optimise.
+set_source_files_properties(main.cpp compare_cublas.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(tallfit_bench
   baselines.cpp
@@ -6,7 +10,8 @@ add_executable(tallfit_bench
   operations.cpp
   suite.cpp)
 tallfit_set_flags(tallfit_bench)
-target_link_libraries(tallfit_bench PRIVATE tallfit_measure tallfit_objects benchmark::benchmark)
+target_link_libraries(tallfit_bench PRIVATE tallfit_measure tallfit_objects benchmark::benchmark
+                                            CLI11::CLI11)
 
 add_library(plain_fits MODULE plain_fits.cpp)
 tallfit_set_flags(plain_fits)
@@ -14,11 +19,8 @@ target_link_libraries(plain_fits PRIVATE tallfit::tallfit)
 add_dependencies(tallfit_bench plain_fits)
 
 if(TALLFIT_HAS_CUDA)
-  find_package(CLI11 REQUIRED)
   add_executable(compare_cublas compare_cublas.cpp cublas_pipeline.cu)
   tallfit_set_flags(compare_cublas)
-  # It only reads flags and writes JSON, and their headers take long to optimise.
-  set_source_files_properties(compare_cublas.cpp PROPERTIES COMPILE_OPTIONS -O1)
   target_link_libraries(compare_cublas PRIVATE tallfit_measure tallfit_objects CLI11::CLI11
                                                CUDA::cublas CUDA::cusolver)
   add_dependencies(tallfit_bench compare_cublas)

@@ -1,23 +1,25 @@
 // Each pass and each whole fit beside its floor. docs/benchmarks.md gives the method.
 //
-//   tallfit_bench [--shrink=N] [--benchmark_filter=cpu/float32/rows/.*/fit] [--benchmark_out=FILE]
+//   tallfit_bench [--shrink=N] [--rounds=N] [--benchmark_filter=REGEX] [--benchmark_out=FILE]
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
+#include <CLI/CLI.hpp>
 #include <cstdio>
 #include <exception>
-#include <string>
 
 #include "bench/suite.hpp"
 
 int main(int argc, char** argv) try {
   using namespace tallfit;
   benchmark::Initialize(&argc, argv);
-  const std::string shrink_flag = "--shrink=";
-  const bool shrunk = argc == 2 && std::string(argv[1]).starts_with(shrink_flag);
-  if (!shrunk && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  Index shrink = 1;
+  int rounds = 1;
+  CLI::App app("Besides these, it takes Google Benchmark's flags.");
+  app.add_option("--shrink", shrink)->check(CLI::PositiveNumber);
+  app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
+  CLI11_PARSE(app, argc, argv);
 
-  bench::Suite suite(shrunk ? std::max(1LL, std::stoll(argv[1] + shrink_flag.size())) : 1);
+  bench::Suite suite(shrink, rounds);
   suite.add_device(Device::cpu(), 1, 4e9);
   if (const DeviceList list = list_devices(); !list.gpus.empty()) {
     suite.add_device(Device::cuda(), bench::kGpuRowFactor,

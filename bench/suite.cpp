@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "src/bench/timing.hpp"
@@ -12,29 +13,34 @@ namespace tallfit::bench {
 void Suite::add_device(Device device, Index row_factor, double most_bytes) {
   std::vector<Size> sizes(kStandardSizes.begin(), kStandardSizes.end());
   sizes.insert(sizes.end(), kOddSizes.begin(), kOddSizes.end());
+  std::vector<Shape> shapes;
   for (const Layout layout : {Layout::row_major, Layout::column_major}) {
     for (const DType type : {DType::float32, DType::float64}) {
       const Scale scale{.row_factor = row_factor,
                         .most_bytes = most_bytes,
                         .spare_row_bytes = static_cast<double>(kClasses * size_of(type)),
                         .shrink = shrink_};
-      for (const Shape& shape : scaled_shapes(sizes, type, layout, scale)) add_shape(device, shape);
+      std::ranges::copy(scaled_shapes(sizes, type, layout, scale), std::back_inserter(shapes));
     }
+  }
+  for (int round = 1; round <= rounds_; ++round) {
+    for (const Shape& shape : shapes) add_shape(device, shape, round);
   }
 }
 
-void Suite::add_shape(Device device, const Shape& shape) {
+void Suite::add_shape(Device device, const Shape& shape, int round) {
+  const std::string ending = rounds_ > 1 ? fmt::format("/round:{}", round) : "";
   for (const Operation& operation : operations()) {
     const std::string name =
-        fmt::format("{}/{}/{}/{}x{}/{}", to_string(device), to_string(shape.type),
-                    name_of(shape.layout), shape.rows, shape.cols, operation.name);
+        fmt::format("{}/{}/{}/{}x{}/{}{}", to_string(device), to_string(shape.type),
+                    name_of(shape.layout), shape.rows, shape.cols, operation.name, ending);
     benchmark::RegisterBenchmark(name.c_str(),
                                  [this, device, shape, operation](benchmark::State& state) {
                                    time(state, workload_for(device, shape), operation);
                                  })
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond)
-        ->Iterations(runs_for(operation, shape));
+        ->Iterations((runs_for(operation, shape) + rounds_ - 1) / rounds_);
   }
 }
 

@@ -12,18 +12,20 @@ namespace tallfit::bench {
 /// It must outlive the run of the benchmarks. It keeps the rows of one shape at a time.
 class Suite {
  public:
-  explicit Suite(Index shrink) : shrink_(shrink) {}
+  /// Each operation's runs are divided among `rounds` turns through all of them.
+  Suite(Index shrink, int rounds) : shrink_(shrink), rounds_(rounds) {}
 
   void add_device(Device device, Index row_factor, double most_bytes);
 
  private:
-  void add_shape(Device device, const Shape& shape);
+  void add_shape(Device device, const Shape& shape, int round);
   int runs_for(const Operation& operation, const Shape& shape) const;
   Workload& workload_for(Device device, const Shape& shape);
   Ceilings best_ceilings(Device device);
   void time(benchmark::State& state, Workload& work, const Operation& operation);
 
   Index shrink_;
+  int rounds_;
   std::optional<CpuGauge> cpu_gauge_;
   std::optional<GpuCeilings> gpu_ceilings_;
   std::optional<Shape> shape_;

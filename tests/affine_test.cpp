@@ -120,5 +120,24 @@ TEST_P(AffinePass, FarRowsGetCertainProbabilitiesAndTiesGoToTheFirst) {
   EXPECT_EQ(to_matrix(predict(context(), model, x)), matrix_of({{-4}, {-1}, {-4}}));
 }
 
+TEST_P(AffinePass, OnlyScoresOutOfRangeAreRefused) {
+  RegressionModel model;
+  model.coef = matrix_of({{1}});
+  model.intercept = {0};
+  for (const auto& [type, largest] :
+       {std::pair{DType::float32, 3e38}, std::pair{DType::float64, 1e308}}) {
+    for (const Index row : {0, 70, 199}) {
+      Matrix x(200, 1);
+      x(row, 0) = largest;
+      Stored out(context(), Matrix(200, 1), {type});
+      model.coef(0, 0) = 1;
+      predict(context(), model, Stored(context(), x), out.output());
+      EXPECT_EQ(out.read(), Stored(context(), x, {type}).values());
+      model.coef(0, 0) = -2;
+      EXPECT_THROW(predict(context(), model, Stored(context(), x), out.output()), Error);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tallfit::test

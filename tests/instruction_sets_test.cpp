@@ -1,6 +1,7 @@
 // The CPU kernels, in every instruction set that this machine can run.
 #include <hwy/targets.h>
 
+#include "src/core/matrix_ops.hpp"
 #include "tests/support/gradient_check.hpp"
 #include "tests/support/moments_check.hpp"
 
@@ -53,7 +54,7 @@ TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_ro
 TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
   for_each_instruction_set([](Context& context) {
     for (const Index cols : {1, 3, 9, 70}) {
-      for (Index outputs = 1; outputs <= 11; ++outputs) {
+      for (Index outputs = 1; outputs <= 18; ++outputs) {
         RegressionModel model;
         model.coef = random_matrix(outputs, cols, 4);
         model.intercept.assign(outputs, 0.5);
@@ -73,6 +74,82 @@ TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
       }
     }
   });
+}
+
+/// A pass this large reads several streams, and its stores bypass the cache.
+template <class T>
+void check_large_prediction(Context& context, const Matrix& x, Index outputs) {
+  constexpr Index kPiece = 9973;
+  constexpr T kUntouched = 7;
+  RegressionModel model;
+  model.coef = random_matrix(outputs, x.cols(), 5);
+  model.intercept.assign(outputs, 0.5);
+  std::vector<T> whole(x.rows() * outputs + 2, kUntouched);
+  std::vector<T> pieces = whole;
+  predict(context, model, x.view(), row_major(whole.data() + 1, x.rows(), outputs));
+  for (Index first = 0; first < x.rows(); first += kPiece) {
+    const Index count = std::min(kPiece, x.rows() - first);
+    predict(context, model, x.view().row_range(first, count),
+            row_major(pieces.data() + 1 + first * outputs, count, outputs));
+  }
+  EXPECT_TRUE(whole == pieces) << outputs << " outputs";
+  EXPECT_EQ(whole.front(), kUntouched);
+  EXPECT_EQ(whole.back(), kUntouched);
+  Matrix got(kPiece, outputs);
+  std::copy_n(whole.begin() + 1, kPiece * outputs, got.data());
+  const std::vector<double> centre(x.cols());
+  EXPECT_TRUE(close(
+      got,
+      reference::affine(block_of(x, 0, 0, kPiece, x.cols()), model.coef, model.intercept, centre),
+      64 * std::numeric_limits<T>::epsilon()));
+}
+
+TEST(InstructionSets, ALargePredictionEqualsItsPieces) {
+  const Matrix x = random_matrix(600'011, 7, 5);
+  for_each_instruction_set([&](Context& context) {
+    for (const Index outputs : {1, 3}) {
+      check_large_prediction<float>(context, x, outputs);
+      check_large_prediction<double>(context, x, outputs);
+    }
+  });
+}
+
+TEST(InstructionSets, NarrowProductsFollowColumnsThatChangeTheirSize) {
+  // Over 16 blocks of 128 rows for each thread. Rows come in opposite pairs, so the means are 0.
+  Matrix x = random_matrix(5000, 27, 6);
+  for (Index i = 0; i < x.rows(); i += 2) {
+    x(i, 0) *= i < 3000 ? 1e-60 : 1e60;
+    x(i, 1) *= i < 300 ? 1e60 : 1e-60;
+    x(i, 14) *= i / 128 % 2 == 0 ? 0 : 1e30;
+    x(i, 26) *= std::exp2(static_cast<double>(i) / 50);
+    for (Index j = 0; j < x.cols(); ++j) x(i + 1, j) = -x(i, j);
+  }
+  const Matrix want = reference::moments(x).scatter;
+  for_each_instruction_set([&](Context& context) {
+    const Moments moments = compute_moments(context, x.view(), {}, {.precision = Precision::fast});
+    ASSERT_EQ(moments.product(), DType::float32);
+    const Matrix got = moments.scatter();
+    for (Index i = 0; i < x.cols(); ++i) {
+      for (Index j = 0; j <= i; ++j) {
+        ASSERT_NEAR(got(i, j), want(i, j),
+                    (i == j ? 1e-13 : 2e-6) * std::sqrt(want(i, i)) * std::sqrt(want(j, j)));
+      }
+    }
+  });
+}
+
+TEST(CpuThreads, WhichOneTakesASliceChangesNoBit) {
+  Context context({.device = Device::cpu(), .threads = 3});
+  const Matrix labels = random_labels(700'001, 4, 7);
+  const Stored x(context, separated_features(labels, 3, 7));
+  const Stored stored_labels(context, labels, kLabelFormat);
+  const Moments first = compute_moments(context, x, {.labels = stored_labels});
+  EXPECT_TRUE(close(first.scatter(), reference::moments(x.values(), labels).scatter, 1e-13));
+  for (int run = 0; run < 10; ++run) {
+    const Moments again = compute_moments(context, x, {.labels = stored_labels});
+    EXPECT_EQ(again.scatter(), first.scatter());
+    EXPECT_EQ(again.means(), first.means());
+  }
 }
 
 TEST(InstructionSets, RefinementIsExactWithOrWithoutFusedInstructions) {

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numeric>
 
 #include "kernels/common/shifted_sums.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
@@ -102,6 +103,8 @@ class BlockClasses {
 
  private:
   static constexpr Index kRecentRows = 8 * kBlockRows;
+  /// The bytes that count a class's recent rows. They have room for up to 4 copies' worth.
+  static constexpr Index kTallies = 32;
 
   static void add_values(double* totals, const double* values, Index count) {
     for (Index i = 0; i < count; ++i) totals[i] += values[i];
@@ -115,6 +118,8 @@ class BlockClasses {
       for (Index copy = 0; copy < copies_; ++copy, line += pitch_) {
         add_values(run_sums_.data() + k * width_, line, width_);
       }
+      run_weights_.data()[k] += std::accumulate(tallies_[k].begin(), tallies_[k].end(), 0);
+      tallies_[k] = {};
     }
     add_values(run_weights_.data(), recent_weights_.data(), classes_);
     recent_sums_.clear();
@@ -146,30 +151,32 @@ class BlockClasses {
            std::equal(places_.begin() + 1, places_.begin() + count, places_.begin());
   }
 
-  void add_weights(const RowBlock& block) const {
+  void add_weights(const RowBlock& block) {
     const Index count = block.count;
     if (block.uniform) {
       weights_[places_[0]] += block.listed ? block.total_weight() : static_cast<double>(count);
     } else if (few_ && !block.listed) {
-      count_members(count);
+      tally_members(count);
     } else {
       for (Index r = 0; r < count; ++r) weights_[places_[r]] += block.listed ? block.weight[r] : 1;
     }
   }
 
   /// By comparing bytes, which is several times as quick as a chain of increments in memory.
-  void count_members(Index count) const {
-    const hn::ScalableTag<std::uint8_t> bytes;
-    HWY_ALIGN std::uint8_t small[kBlockRows];
-    for (Index r = 0; r < kBlockRows; ++r) small[r] = static_cast<std::uint8_t>(places_[r]);
-    std::fill(small + count, small + kBlockRows, kFewClasses);
-    for (Index k = 0; k < classes_; ++k) {
-      const auto wanted = hn::Set(bytes, static_cast<std::uint8_t>(k));
-      Index members = 0;
-      for (Index r = 0; r < kBlockRows; r += hn::MaxLanes(bytes)) {
-        members += hn::CountTrue(bytes, hn::Eq(hn::Load(bytes, small + r), wanted));
+  void tally_members(Index count) {
+    std::array<std::uint8_t, kBlockRows> places;
+    for (Index r = 0; r < kBlockRows; ++r) places[r] = static_cast<std::uint8_t>(places_[r]);
+    std::fill(places.begin() + count, places.end(), kFewClasses);
+    const auto classes = static_cast<std::uint8_t>(classes_);
+    for (std::uint8_t k = 0; k < classes; ++k) {
+#pragma GCC unroll 1  // It must still be a loop when GCC comes to vectorise it.
+      for (Index lane = 0; lane < kTallies; ++lane) {
+        std::uint8_t members = tallies_[k][lane];
+#pragma GCC unroll 4
+        for (Index top = 0; top < kBlockRows; top += kTallies)
+          members += places[top + lane] == k ? 1 : 0;
+        tallies_[k][lane] = members;
       }
-      weights_[k] += static_cast<double>(members);
     }
   }
 
@@ -187,6 +194,7 @@ class BlockClasses {
   Workspace run_weights_;
   double* weights_ = nullptr;
   Index recent_rows_ = 0;
+  std::array<std::array<std::uint8_t, kTallies>, kFewClasses> tallies_{};
   std::array<int, kBlockRows> places_{};
   std::array<int, kBlockRows> turns_{};  // Where each row's copy starts.
 };

@@ -63,6 +63,7 @@ class Survey {
       using Bits = std::make_unsigned_t<T>;
       const Index stride = rows_.labels.row_stride();
       Bits signs = 0;
+#pragma GCC unroll 4
       for (Index row = first; row < first + count; ++row) {
         const auto label = static_cast<Bits>(labels[row * stride]);
         signs |= (label - static_cast<Bits>(lowest_)) | (static_cast<Bits>(highest_) - label);

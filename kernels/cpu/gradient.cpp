@@ -15,8 +15,8 @@
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/descent_rules.hpp"
 #include "kernels/cpu/line_products-inl.hpp"
+#include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/passes.hpp"
-#include "kernels/cpu/prefetcher.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
@@ -53,16 +53,16 @@ class Differ {
     sums_.clear();
     for (Index blocks = 1; first < last; ++blocks) {
       first = select_rows(order, first, last);
-      const Index ahead = order.shuffled() ? 0 : std::min(block_rows_, last - first);
-      Trickle prefetcher;
-      if (ahead > 0) {
-        prefetch_columns(rows_, first, ahead);
-        prefetcher.source = Prefetcher(rows_.x.row_range(first, ahead),
-                                       (pass_.count / kBundle + pass_.count % kBundle) *
-                                           prefetch_rounds(block_rows_, pass_.features));
+      const Index next_rows = order.shuffled() ? 0 : std::min(block_rows_, last - first);
+      Lookahead ahead;
+      if (next_rows > 0) {
+        prefetch_columns(rows_, first, next_rows);
+        const Index products = pass_.count / kBundle + pass_.count % kBundle;
+        ahead = Lookahead(rows_.x.row_range(first, next_rows),
+                          products * ticks_of_products(block_rows_, pass_.features));
       }
       if (block_.count > 0) {
-        visit_float_type(rows_.x.type, [&]<class T>(T) HWY_ATTR { add_block<T>(prefetcher); });
+        visit_float_type(rows_.x.type, [&]<class T>(T) HWY_ATTR { add_block<T>(ahead); });
       }
       if (blocks % kRecentBlocks == 0 || first == last) {
         for (Index i = 0; i < pass_.count * pass_.sums_pitch(); ++i) {
@@ -118,27 +118,27 @@ class Differ {
   }
 
   template <class T>
-  void add_block(Trickle& prefetcher) const {
+  void add_block(Lookahead& ahead) const {
     const Lines<T> lines(lines_.row_major<T>(rows_.x, block_), block_.count, pass_.features,
                          centre_.data());
     if (pass_.count == 1) {
-      add_vectors<1>(lines, 0, prefetcher);
+      add_vectors<1>(lines, 0, ahead);
       return;
     }
     const auto widened = lines.widen_into(widened_.data());
     Index i = 0;
-    for (; i + kBundle <= pass_.count; i += kBundle) add_vectors<kBundle>(widened, i, prefetcher);
-    for (; i < pass_.count; ++i) add_vectors<1>(widened, i, prefetcher);
+    for (; i + kBundle <= pass_.count; i += kBundle) add_vectors<kBundle>(widened, i, ahead);
+    for (; i < pass_.count; ++i) add_vectors<1>(widened, i, ahead);
   }
 
   template <Index kCount, class Block>
-  void add_vectors(const Block& lines, Index first, Trickle& prefetcher) const {
+  void add_vectors(const Block& lines, Index first, Lookahead& ahead) const {
     double* const residuals = residuals_.data();
     lines.template dot_each_with<kCount>(pass_.vectors + first * pass_.pitch + 1, pass_.pitch,
-                                         residuals, prefetcher);
+                                         residuals, ahead);
     for (Index k = 0; k < kCount; ++k) weigh_residuals(first + k, residuals + k * kBlockRows);
     lines.template add_scaled_to<kCount>(recent_.data() + first * pass_.sums_pitch() + 1,
-                                         pass_.sums_pitch(), residuals, prefetcher);
+                                         pass_.sums_pitch(), residuals, ahead);
   }
 
   /// Turns vector i's dot products into w r, and adds to the sums that need no more of the rows.

@@ -13,7 +13,7 @@
 #include <array>
 
 #include "kernels/common/arithmetic.hpp"
-#include "kernels/cpu/prefetcher.hpp"
+#include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
 
@@ -22,14 +22,14 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 
 inline constexpr Index kDotRows = 8;  ///< Dot products in flight: enough to hide an FMA's latency.
 inline constexpr Index kSumVectors = 4;  ///< Sums in registers, each beside its centre.
-inline constexpr Index kRoundCols = 32;  ///< Both products prefetch after about 256 values.
+inline constexpr Index kRoundCols = 32;  ///< Both products tick after about 256 values.
 inline constexpr Index kRoundRows = 256 / (kSumVectors * kLanes);
 
 /// Vectors that share each load of the rows. Four rows or strips of them fill the registers.
 inline constexpr Index kBundle = 3;
 
-/// How often the two products of one vector, or of one bundle, prefetch at least.
-inline Index prefetch_rounds(Index rows, Index cols) {
+/// How often the two products of one vector, or of one bundle, tick the lookahead at least.
+inline Index ticks_of_products(Index rows, Index cols) {
   return ceil_div(rows, kDotRows) * ceil_div(cols, kRoundCols) +
          ceil_div(rows, kRoundRows) * (cols / (kSumVectors * kLanes));
 }
@@ -92,16 +92,16 @@ class Lines {
   /// writes up to a whole group past the last row.
   template <Index kCount>
   HWY_NOINLINE void dot_each_with(const double* vectors, Index pitch, double* dots,
-                                  Trickle& prefetcher) const {
+                                  Lookahead& lookahead) const {
+    Lookahead::Pacer ahead(lookahead);
     constexpr Index kRows = kCount == 1 ? kDotRows : kDotRows / 2;
     const Index whole = whole_;
     for (Index top = 0; top < rows_; top += kRows) {
       Vector sums[kCount][kRows];
-      for (auto& line : sums) {
-        for (Vector& sum : line) sum = hn::Zero(kDoubles);
-      }
+#pragma GCC unroll 3
+      for (auto& line : sums) zero(line);
       for (Index left = 0; left < cols_; left += kRoundCols) {
-        prefetcher.fetch_one();
+        ahead.tick();
         for (Index col = left, end = std::min(whole, left + kRoundCols); col < end; col += kLanes) {
           const Vector centre = centre_at(col);
           Vector factors[kCount];
@@ -132,16 +132,17 @@ class Lines {
   /// sums[k] += Σ factors[k][r] z_r, with the sums `pitch` apart and the factors kBlockRows.
   template <Index kCount>
   HWY_NOINLINE void add_scaled_to(double* sums, Index pitch, const double* factors,
-                                  Trickle& prefetcher) const {
+                                  Lookahead& lookahead) const {
+    Lookahead::Pacer ahead(lookahead);
     Index col = 0;
     for (; col + kSumVectors * kLanes <= whole_; col += kSumVectors * kLanes) {
-      add_strip<kCount, kSumVectors>(sums, pitch, factors, col, prefetcher);
+      add_strip<kCount, kSumVectors>(sums, pitch, factors, col, ahead);
     }
     if (col + 2 * kLanes <= whole_) {
-      add_strip<kCount, 2>(sums, pitch, factors, col, prefetcher);
+      add_strip<kCount, 2>(sums, pitch, factors, col, ahead);
       col += 2 * kLanes;
     }
-    if (col < whole_) add_strip<kCount, 1>(sums, pitch, factors, col, prefetcher);
+    if (col < whole_) add_strip<kCount, 1>(sums, pitch, factors, col, ahead);
     for (col = whole_; col < cols_; ++col) {
       for (Index k = 0; k < kCount; ++k) {
         double sum = 0;
@@ -164,15 +165,14 @@ class Lines {
 
   template <Index kCount, Index kVectors>
   HWY_INLINE void add_strip(double* sums, Index pitch, const double* factors, Index col,
-                            Trickle& prefetcher) const {
+                            Lookahead::Pacer& ahead) const {
     Vector centre[kVectors];
     Vector total[kCount][kVectors];
-    for (Index v = 0; v < kVectors; ++v) {
-      centre[v] = centre_at(col + v * kLanes);
-      for (Index k = 0; k < kCount; ++k) total[k][v] = hn::Zero(kDoubles);
-    }
+    for (Index v = 0; v < kVectors; ++v) centre[v] = centre_at(col + v * kLanes);
+#pragma GCC unroll 3
+    for (auto& line : total) zero(line);
     for (Index top = 0; top < rows_; top += kRoundRows) {
-      prefetcher.fetch_one();
+      ahead.tick();
 #pragma GCC unroll 2
       for (Index r = top, end = std::min(rows_, top + kRoundRows); r < end; ++r) {
         Vector factor[kCount];

@@ -1,7 +1,7 @@
 // The moments pass: Σ w, Σ w z and Σ w z zᵀ, with z = [x y] − (the pilot of the row's class).
 //
-// Each thread takes a slice of the rows, 128 at a time: it shifts and widens them into a float64
-// panel, then runs register tiles over the panel's triangle while the next block is prefetched. A
+// A thread takes a slice of the rows, 128 at a time: it shifts and widens them into a float64
+// panel, then runs register tiles over the panel's triangle while the next block is fetched. A
 // row costs d(d + 1) flops and is read once, so arithmetic is the limit from about 16 columns. All
 // sums are float64, in three levels (block, run, total) to keep rounding small.
 //
@@ -20,6 +20,7 @@
 #include "kernels/cpu/block_classes-inl.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "kernels/cpu/thin_triangle-inl.hpp"
+#include "kernels/cpu/tiny_triangle-inl.hpp"
 #include "kernels/cpu/triangles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,22 +30,29 @@ namespace {
 constexpr Index kMinSliceRows = 8 * kBlockRows;  // Fewer would not pay for waking a thread.
 constexpr Index kRunRows = Index{1} << 20;       // A slice's rows between folds into the totals.
 constexpr Index kDoublesPerThread = Index{2} << 20;
+/// Threads take slices as they come free, so a core that is slow or shared holds up the pass less.
+/// Each slice has its own sums, so which thread took it changes no bit.
+constexpr Index kMostSlicesPerThread = 8;
 
-bool is_thin(const Rows& rows, bool listed, const ShiftedSums& totals) {
+enum class Form { none, tiny, thin, wide, narrow };
+
+Form form_for(const Rows& rows, bool listed, const ShiftedSums& totals) {
   const Index classes = totals.classes.count;
-  return totals.products != nullptr && totals.product == DType::float64 && !listed &&
-         classes <= kFewClasses && ThinTriangle::suits(rows, classes);
+  if (totals.products == nullptr) return Form::none;
+  if (totals.product != DType::float64) return Form::narrow;
+  if (listed || classes > kFewClasses || !ThinTriangle::suits(rows, classes)) return Form::wide;
+  return TinyTriangle::suits(rows, classes) ? Form::tiny : Form::thin;
 }
 
-std::unique_ptr<Triangle> triangle_for(const Rows& rows, bool listed, const ShiftedSums& totals,
-                                       Share share) {
-  if (is_thin(rows, listed, totals)) return std::make_unique<ThinTriangle>(rows.width());
-  if (totals.products == nullptr) return std::make_unique<NoTriangle>(rows, listed);
-  if (totals.product == DType::float64) return std::make_unique<WideTriangle>(rows, listed, share);
+std::unique_ptr<Triangle> make_triangle(Form form, const Rows& rows, bool listed, Share share) {
+  if (form == Form::none) return std::make_unique<NoTriangle>(rows, listed);
+  if (form == Form::tiny) return std::make_unique<TinyTriangle>(rows.width());
+  if (form == Form::thin) return std::make_unique<ThinTriangle>(rows.width());
+  if (form == Form::wide) return std::make_unique<WideTriangle>(rows, listed, share);
   return std::make_unique<NarrowTriangle>(rows, listed, share);
 }
 
-/// One thread's part of the pass.
+/// One slice's part of the pass, or one share of it.
 class Worker {
  public:
   Worker(const Rows& rows, const Index* subset, const ShiftedSums& totals, Share share,
@@ -52,16 +60,15 @@ class Worker {
       : rows_(rows),
         subset_(subset),
         products_(totals.products),
-        listed_(rows.weighted() || subset != nullptr),
+        block_(empty_block(rows.weighted() || subset != nullptr)),
+        form_(form_for(rows, block_.listed, totals)),
         classes_(totals, rows.width(),
                  share.rank != 0 ? BlockClasses::Keeping::nothing
                  : first_slice   ? BlockClasses::Keeping::in_totals
                                  : BlockClasses::Keeping::own,
-                 is_thin(rows, listed_, totals) ? 2 : 1),
-        triangle_(triangle_for(rows, listed_, totals, share)),
-        whole_block_(rows.x.row_range(0, kBlockRows), std::max<Index>(1, triangle_->rounds())) {
-    block_.listed = listed_;
-  }
+                 form_ == Form::tiny || form_ == Form::thin ? 2 : 1),
+        triangle_(make_triangle(form_, rows, block_.listed, share)),
+        ticks_(triangle_->ticks()) {}
 
   /// Sums rows [first, last), or those positions of the subset.
   void sum_run(Index first, Index last) {
@@ -71,8 +78,8 @@ class Worker {
       first = select_rows(first, last);
       if (block_.count == 0) continue;
       classes_.assign(rows_.labels, block_);
-      Prefetcher prefetcher = next_block(first, last);
-      triangle_->add(rows_, block_, prefetcher);
+      Lookahead ahead = look_past_block(first, last);
+      triangle_->add(rows_, block_, ahead);
     }
   }
 
@@ -82,6 +89,12 @@ class Worker {
   }
 
  private:
+  static RowBlock empty_block(bool listed) {
+    RowBlock block{};
+    block.listed = listed;
+    return block;
+  }
+
   /// Fills the block from position `first` on, and returns the position after it.
   Index select_rows(Index first, Index last) {
     block_.first = subset_ != nullptr ? subset_[first] : first;
@@ -105,21 +118,27 @@ class Worker {
   }
 
   /// Asks for the next block's single columns now, and returns the rest for the product to ask for.
-  Prefetcher next_block(Index first, Index last) const {
-    if (subset_ != nullptr || first == last || products_ == nullptr) return {};
-    prefetch_columns(rows_, first, kBlockRows);
-    return whole_block_.moved_to(rows_.x.at(first, 0));
+  Lookahead look_past_block(Index end, Index last) const {
+    if (subset_ != nullptr || end == last || ticks_ == 0) return {};
+    prefetch_columns(rows_, end, kBlockRows);
+    return {rows_.x.row_range(end, std::min(kBlockRows, last - end)), ticks_};
   }
 
   Rows rows_;
   const Index* subset_;
   double* products_;
-  bool listed_;
-  RowBlock block_{};
+  RowBlock block_;
+  Form form_;
   BlockClasses classes_;
   std::unique_ptr<Triangle> triangle_;
-  Prefetcher whole_block_;
+  Index ticks_;
 };
+
+/// Each slice has `doubles` to set up and fold, which must be little beside its values.
+Index slices_for_each_team(Index values, Index doubles) {
+  return std::clamp<Index>(std::min(values / 256, kDoublesPerThread / 4) / doubles, 1,
+                           kMostSlicesPerThread);
+}
 
 }  // namespace
 
@@ -129,7 +148,11 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
   const Index slice_doubles =
       width * ((totals.products != nullptr ? width / 2 : 1) + totals.classes.count);
   const Index team = std::min<Index>(threads, ceil_div(slice_doubles, kDoublesPerThread));
-  const Index slices = std::clamp<Index>(count / kMinSliceRows, 1, threads / team);
+  const Index teams = std::clamp<Index>(count / kMinSliceRows, 1, threads / team);
+  const Index slices =
+      teams * (teams == 1 ? 1
+                          : slices_for_each_team(count / teams * width,
+                                                 slice_doubles + kBlockRows * width));
 
   std::vector<Worker> workers;
   workers.reserve(slices * team);
@@ -139,9 +162,9 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
 
   for (Index first = 0; first < count; first += slices * kRunRows) {
     const Index run = std::min(slices * kRunRows, count - first);
-#pragma omp parallel num_threads(static_cast<int>(workers.size()))
+#pragma omp parallel num_threads(static_cast<int>(teams * team))
     {
-#pragma omp for schedule(static)
+#pragma omp for schedule(dynamic)
       for (Index index = 0; index < slices * team; ++index) {
         const Index slice = index / team;
         workers[index].sum_run(first + run * slice / slices, first + run * (slice + 1) / slices);

@@ -21,24 +21,30 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-/// Strips of kStrip columns, each holding its kBlockRows rows one after another. A listed block
-/// also gets a second panel, with each row multiplied by its weight.
+/// Strips of columns, each holding its kBlockRows rows one after another.
+template <class Real>
+struct StripPanel {
+  static constexpr Index kWidth = kStripOf<Real>;
+  /// The odd cache line keeps the strips from competing for the same cache sets.
+  static constexpr Index kStripSize = kBlockRows * kWidth + kCacheLine / sizeof(Real);
+
+  static Index size_for(Index cols) { return ceil_div(cols, kWidth) * kStripSize; }
+
+  Real* column(Index col) const { return values + col / kWidth * kStripSize + col % kWidth; }
+
+  Real* values;
+};
+
+/// A listed block also gets a second panel, with each row multiplied by its weight.
 class RowPanel {
  public:
-  /// The odd cache line keeps the strips from competing for the same cache sets.
-  static constexpr Index kStripSize = kBlockRows * kStrip + 8;
-
   RowPanel(const Rows& rows, bool listed)
-      : strips_(ceil_div(rows.width(), kStrip)),
-        weighted_offset_(listed ? strips_ * kStripSize : 0),
-        values_(strips_ * kStripSize + weighted_offset_),
+      : weighted_offset_(listed ? StripPanel<double>::size_for(rows.width()) : 0),
+        values_(StripPanel<double>::size_for(rows.width()) + weighted_offset_),
         lines_(rows.x) {}
 
-  Index strips() const { return strips_; }
-  double* column(Index col) const {
-    return values_.data() + col / kStrip * kStripSize + col % kStrip;
-  }
-  const double* weighted_column(Index col) const { return column(col) + weighted_offset_; }
+  StripPanel<double> plain() const { return {values_.data()}; }
+  StripPanel<double> weighted() const { return {values_.data() + weighted_offset_}; }
 
   /// Call once before pack(), which never writes the padding past the last column.
   void clear() const { values_.clear(); }
@@ -108,7 +114,7 @@ class RowPanel {
     zero(sum);
 
     double* to[kVectors];
-    for (Index v = 0; v < kVectors; ++v) to[v] = column(col + v * kLanes);
+    for (Index v = 0; v < kVectors; ++v) to[v] = plain().column(col + v * kLanes);
     const Index weighted_offset = weighted_offset_;
     const Index count = block.count;
 #pragma GCC unroll 2
@@ -147,7 +153,7 @@ class RowPanel {
     const Index pitch = x.col_stride();
     const double* const pilots = block.pilots + col;
     double* const sums = block.sums + col;
-    double* const to = column(col);
+    double* const to = plain().column(col);
     const Index* const sums_start = block.sums_start;
     const Vector first_pilot = load_doubles(pilots + block.class_start[0]);
     Square totals;
@@ -176,7 +182,7 @@ class RowPanel {
 
   template <bool kListed, bool kUniform, class T>
   HWY_NOINLINE void pack_column(const RowSource<T> source, Index col, const RowBlock& block) const {
-    double* const to = column(col);
+    double* const to = plain().column(col);
     const double* const pilots = block.pilots + col;
     double* const sums = block.sums + col;
     const double first_pilot = pilots[block.class_start[0]];
@@ -192,7 +198,6 @@ class RowPanel {
     sums[block.sums_start[0]] += sum;
   }
 
-  Index strips_;
   Index weighted_offset_;
   Workspace values_;
   RowLines lines_;

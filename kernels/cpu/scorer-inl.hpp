@@ -1,5 +1,5 @@
-// The product of the affine pass, (X − centre) Wᵀ + b, dealt out to register tiles a block of rows
-// at a time. Compiled once for each Highway target.
+// The product of the affine pass, (X − centre) Wᵀ + b, dealt out to sweeps and register tiles a
+// block of rows at a time. Compiled once for each Highway target.
 #if defined(TALLFIT_CPU_SCORER_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALLFIT_CPU_SCORER_INL
 #undef TALLFIT_CPU_SCORER_INL
@@ -11,7 +11,7 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <numeric>
 #include <vector>
 
 #include "kernels/common/affine_map.hpp"
@@ -21,203 +21,226 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-/// Which tile suits X, and the map as that tile reads it. All threads share it.
-class ScorePlan {
- public:
-  enum class Form { squares, lines, columns };
-
+/// The map as the inner loops read it. All threads share it.
+struct ScorePlan {
   /// Outputs that share a tile.
   struct Bundle {
     Index first;
-    Index outputs;
+    Index vectors;
   };
 
-  ScorePlan(const MatrixView& x, const AffineMap& map)
-      : form(form_for(x, map.outputs)),
-        outputs(map.outputs),
-        padded_cols(round_up(x.cols, kLanes)),
-        centre(form == Form::columns ? x.cols * kLanes : padded_cols),
-        coef(outputs * padded_cols),
-        bias(map.bias) {
-    centre.clear();
-    coef.clear();
-    const Index copies = form == Form::columns ? kLanes : 1;
-    for (Index j = 0; j < x.cols; ++j) {
-      std::fill_n(centre.data() + j * copies, copies, map.centre[j]);
-    }
-    const Index run = form == Form::lines ? kLanes : 1;
-    const Index count =
-        ceil_div(outputs, form == Form::squares ? kMostSquareOutputs : kMostLineOutputs);
-    for (Index index = 0; index < count; ++index) {
-      const Index first = outputs * index / count;
-      const Index own = outputs * (index + 1) / count - first;
-      bundles.push_back({first, own});
-      for (Index k = 0; k < own; ++k) {
-        double* const to = coef.data() + first * padded_cols + k * run;
-        const double* const from = map.coef + (first + k) * x.cols;
-        for (Index j = 0; j < x.cols; ++j) to[(j - j % run) * own + j % run] = from[j];
+  ScorePlan(const AffineMap& map, Index cols)
+      : outputs(map.outputs),
+        dotted(outputs == 1 || outputs % kLanes == 1),
+        tiled(round_up(dotted ? outputs - 1 : outputs, kLanes)),
+        centre(round_up(cols, kLanes)),
+        last_factors(round_up(cols, kLanes)),
+        coef(tiled * cols),
+        bias(std::max(tiled, outputs)) {
+    for (const Workspace* memory : {&centre, &last_factors, &coef, &bias}) memory->clear();
+    std::copy_n(map.centre, cols, centre.data());
+    std::copy_n(map.coef + (outputs - 1) * cols, cols, last_factors.data());
+    std::copy_n(map.bias, outputs, bias.data());
+    // The last comes first, since what it spills into the next row is for the others to overwrite.
+    const Index count = ceil_div(tiled / kLanes, kMostOutputVectors);
+    for (Index index = count; index > 0; --index) {
+      const Index first = tiled / kLanes * (index - 1) / count * kLanes;
+      const Index width = tiled / kLanes * index / count * kLanes - first;
+      bundles.push_back({first, width / kLanes});
+      for (Index k = first; k < std::min(first + width, outputs); ++k) {
+        for (Index j = 0; j < cols; ++j) {
+          coef.data()[first * cols + j * width + k - first] = map.coef[k * cols + j];
+        }
       }
     }
   }
 
-  Form form;
   Index outputs;
-  Index padded_cols;
+  bool dotted;  ///< Whether the sweep takes the last output, which would be alone in its vector.
+  Index tiled;  ///< The other outputs, padded to whole vectors.
   std::vector<Bundle> bundles;
   Workspace centre;
+  Workspace last_factors;
   Workspace coef;
-  const double* bias;
-
- private:
-  static Form form_for(const MatrixView& x, Index outputs) {
-    if (runs_down(x)) return Form::columns;
-    const Index least_cols = (outputs == 1 ? 1 : 8) * kLanes;  // Where the two meet on Zen 3.
-    return x.cols >= least_cols ? Form::lines : Form::squares;
-  }
-};
-
-/// Vectors of rows. Lane r of vector i is row first + i · step + r · lane_gap.
-struct RowVectors {
-  Index first;
-  Index count;
-  Index step;
-  Index lane_gap;
-  Index live = kLanes;  ///< The lanes that are rows of their own.
-
-  Index row(Index vector, Index lane) const { return first + vector * step + lane * lane_gap; }
+  Workspace bias;
 };
 
 /// One thread's scores.
 class Scorer {
  public:
-  /// `out` is only prefetched.
-  Scorer(const MatrixView& x, const ScorePlan& plan, const MatrixView& out)
+  Scorer(const MatrixView& x, const ScorePlan& plan)
       : x_(x),
         plan_(&plan),
-        out_(out),
-        block_vectors_(choose_block_vectors()),
-        tiles_(visit_float_type(x.type, [&]<class T>(T) { return tiles_for<T>(); })),
-        scores_(block_vectors_ * kLanes * plan.outputs),
-        last_rows_(kLanes * kLanes * plan.padded_cols) {}
+        down_(runs_down(x)),
+        chunk_cols_(choose_chunk_cols()),
+        panel_rows_(choose_panel_rows()),
+        block_rows_(choose_block_rows()),
+        sweep_(visit_float_type(x.type, [&]<class T>(T) { return sweep_for<T>(); })),
+        panel_(plan.tiled > 0 ? panel_rows_ * round_up(chunk_cols_, kLanes) : 0),
+        partial_scores_(x.cols > chunk_cols_ ? block_rows_ * plan.tiled : 0),
+        dots_(block_rows_),
+        scores_(block_rows_ * plan.outputs + kLanes),
+        last_rows_(sweep_rows_at_once() * round_up(x.cols, kLanes)) {}
 
-  /// For each vector of rows, a vector for each output.
-  double* scores() const { return scores_.data(); }
+  Index block_rows() const { return block_rows_; }
 
-  /// Calls `take(vectors)` when the scores of each block are ready. Unless columns run down, each
-  /// lane has its own part of the rows, as a core reads several streams a fifth faster than one.
+  /// Calls `take(first, count, scores)` for each block of rows. The scores are row-major, with room
+  /// after them for whole vectors of rows and a vector more.
   template <class Take>
   void for_each_block(Index first, Index last, Take take) const {
-    const bool down = plan_->form == Form::columns;
-    const Index vectors = rows_in_squares(x_, first, last - first) / (kLanes * kLanes) * kLanes;
-    const RowVectors all{first, vectors, down ? kLanes : 1, down ? 1 : vectors};
-    for (Index done = 0; done < vectors; done += block_vectors_) {
-      const RowVectors block{all.row(done, 0), std::min(block_vectors_, vectors - done), all.step,
-                             all.lane_gap};
-      multiply(tiles_, x_, block);
-      take(block);
+    for (const Workspace* memory : {&panel_, &partial_scores_, &dots_, &scores_}) memory->clear();
+    const Index unit = sweep_rows_at_once();
+    const Index end = first + rows_in_squares(x_, first, last - first) / unit * unit;
+    if (plan_->tiled == 0 && !down_ && x_.leading == x_.cols)
+      first = take_streams(first, end, take);
+    for (Index count = 0; first < end; first += count) {
+      count = std::min(block_rows_, end - first);
+      Lookahead ahead;
+      if (!down_) ahead = Lookahead(x_.row_range(first + count, count), ticks(count, x_.cols));
+      multiply(sweep_, x_, first, count, ahead);
+      take(first, count, scores_.data());
     }
-    for (first += vectors * kLanes; first < last; first += kLanes) {
-      const Index live = std::min(kLanes, last - first);
-      multiply(tiles_for<double>(), padded_copy(x_.row_range(first, live)), {0, 1, kLanes, 1});
-      take(RowVectors{first, 1, kLanes, 1, live});
+    for (; first < last; first += unit) {
+      const Index count = std::min(unit, last - first);
+      Lookahead none;
+      multiply(sweep_for<double>(), padded_copy(x_.row_range(first, count)), 0, unit, none);
+      take(first, count, scores_.data());
     }
   }
 
  private:
-  using Form = ScorePlan::Form;
-  using TileFunction = void (*)(ScoreTile);
+  using SweepFunction = void (*)(const Sweep&, Lookahead&);
 
   // These were tuned on Zen 3, with 9 outputs and with 1.
-  static constexpr Index kAheadBytes = 768;
-  static constexpr Index kBlockBytes = 16384;
+  static constexpr Index kStreams = 4;
+  static constexpr Index kPanelBytes = 12288;
   static constexpr Index kColumnBlockScores = 4096;
 
-  /// Columns that run down and are read side by side. Few are quicker to fetch, and many spread the
-  /// cost of loading and storing the sums.
-  Index columns_at_once() const { return plan_->bundles.size() == 1 ? 8 : 16; }
-
-  /// Short blocks stay in L1 from one bundle to the next. But many columns that run down must each
-  /// be read in long pieces, and many outputs' factors must each serve many rows.
-  Index choose_block_vectors() const {
-    const Index outputs = plan_->outputs;
-    const bool in_pieces = plan_->form == Form::columns && x_.cols > columns_at_once();
-    const Index rows = outputs > 32 ? 64
-                       : in_pieces  ? kColumnBlockScores / (outputs + 1)
-                                    : kBlockBytes / (x_.cols * size_of(x_.type) + 8 * outputs);
-    return round_up(std::max<Index>(rows, 1), kLanes * kLanes) / kLanes;
-  }
-
-  /// By the number of outputs, less one.
-  template <class T>
-  const TileFunction* tiles_for() const {
-    static constexpr auto kSquares = []<Index... kIndex>(std::integer_sequence<Index, kIndex...>) {
-      return std::array{TileFunction{&score_squares<T, kIndex + 1>}...};
-    }(std::make_integer_sequence<Index, kMostSquareOutputs>());
-    static constexpr std::array kLines{&score_lines<T, 1>, &score_lines<T, 2>, &score_lines<T, 3>};
-    static constexpr std::array kColumns{&score_columns<T, 1>, &score_columns<T, 2>,
-                                         &score_columns<T, 3>};
-    if (plan_->form == Form::squares) return kSquares.data();
-    return plan_->form == Form::lines ? kLines.data() : kColumns.data();
-  }
-
-  void multiply(const TileFunction* tiles, const MatrixView& x, const RowVectors& block) const {
-    const ScorePlan& plan = *plan_;
-    const bool down = plan.form == Form::columns;
-    const Index width = down ? columns_at_once() : x.cols;
-    const Index fetches = down ? block.count / kLanes : block.count * fetches_per_row(x);
-    for (Index col = 0; col < x.cols; col += width) {
-      const bool ends = col + width >= x.cols;
-      Streams rows_ahead =
-          down ? next_columns(x, block, ends ? 0 : col + width) : next_rows(x, block);
-      for (const auto [first, outputs] : plan.bundles) {
-        tiles[outputs - 1]({.x = x.at(block.first, col),
-                            .pitch = down ? x.col_stride() : block.lane_gap * x.row_stride(),
-                            .step = block.step * x.row_stride(),
-                            .vectors = block.count,
-                            .cols = std::min(width, x.cols - col),
-                            .centre = plan.centre.data() + col * kLanes,
-                            .coef = plan.coef.data() + first * plan.padded_cols + col * outputs,
-                            .bias = col == 0 ? plan.bias + first : nullptr,
-                            .scores = scores_.data() + first * kLanes,
-                            .score_pitch = plan.outputs * kLanes,
-                            .rows_ahead = rows_ahead,
-                            .results_ahead = next_results(block)});
-        rows_ahead.next += rows_ahead.advance * fetches;
+  /// One output is bound by memory, so it reads several parts of the rows by turns. Returns the
+  /// first row that is left over.
+  template <class Take>
+  Index take_streams(Index first, Index last, Take take) const {
+    const Index gap = (last - first) / (kStreams * block_rows_) * block_rows_;
+    for (Index top = first; top < first + gap; top += block_rows_) {
+      MatrixView next_blocks = x_.row_range(top + block_rows_, kStreams);  // One to a row.
+      next_blocks.cols *= block_rows_;
+      next_blocks.leading *= gap;
+      Lookahead ahead(next_blocks, kStreams * ticks(block_rows_, x_.cols));
+      for (Index row = top; row < first + kStreams * gap; row += gap) {
+        multiply(sweep_, x_, row, block_rows_, ahead);
+        take(row, block_rows_, scores_.data());
       }
+    }
+    return first + kStreams * gap;
+  }
+
+  Index sweep_rows_at_once() const { return down_ ? kLanes * kLanes : kLanes; }
+
+  /// The columns of one sweep. Of those that run down, few are quicker to fetch, and many spread
+  /// the cost of loading and storing the sums.
+  Index choose_chunk_cols() const {
+    const bool tiled = plan_->tiled > 0;
+    const Index most = down_ ? (tiled ? 16 : 8) : (tiled ? 64 : x_.cols);
+    return round_up(ceil_div(x_.cols, ceil_div(x_.cols, most)), down_ ? 1 : kLanes);
+  }
+
+  /// The rows of one sweep, which stay in L1 with their scores.
+  Index choose_panel_rows() const {
+    if (plan_->tiled == 0) {
+      return round_up(ceil_div(kPanelBytes / 2, chunk_cols_ * size_of(x_.type) + 8),
+                      sweep_rows_at_once());
+    }
+    return round_up(ceil_div(kPanelBytes, 8 * (round_up(chunk_cols_, kLanes) +
+                                               std::min<Index>(plan_->outputs, 16))),
+                    std::lcm(sweep_rows_at_once(), kTileSums));
+  }
+
+  /// Many columns that run down must each be read in long pieces.
+  Index choose_block_rows() const {
+    if (!down_ || x_.cols <= chunk_cols_) return panel_rows_;
+    return round_up(ceil_div(kColumnBlockScores, plan_->outputs + 1), panel_rows_);
+  }
+
+  template <class T>
+  SweepFunction sweep_for() const {
+    if (plan_->tiled == 0)
+      return down_ ? &sweep_columns<T, false, true> : &sweep_rows<T, false, true>;
+    if (plan_->dotted) return down_ ? &sweep_columns<T, true, true> : &sweep_rows<T, true, true>;
+    return down_ ? &sweep_columns<T, true, false> : &sweep_rows<T, true, false>;
+  }
+
+  void multiply(SweepFunction sweep, const MatrixView& x, Index first, Index count,
+                Lookahead& ahead) const {
+    const ScorePlan& plan = *plan_;
+    double* const dots = plan.tiled == 0 ? scores_.data() : dots_.data();
+    for (Index col = 0; col < x.cols; col += chunk_cols_) {
+      const Index cols = std::min(chunk_cols_, x.cols - col);
+      if (down_) ahead = Lookahead(next_chunk(x, first, count, col + cols), ticks(count, cols));
+      for (Index top = 0; top < count; top += panel_rows_) {
+        const Index rows = std::min(panel_rows_, count - top);
+        sweep({.x = x.at(first + top, col),
+               .pitch = down_ ? x.col_stride() : x.row_stride(),
+               .rows = rows,
+               .cols = cols,
+               .centre = plan.centre.data() + col,
+               .factors = plan.last_factors.data() + col,
+               .bias = col == 0 ? plan.bias.data() + plan.outputs - 1 : nullptr,
+               .dots = dots + top,
+               .panel = panel_.data(),
+               .panel_rows = panel_rows_},
+              ahead);
+        multiply_panel(top, rows, col, cols, ahead);
+      }
+    }
+    if (!plan.dotted || plan.tiled == 0) return;
+    double* const last_scores = scores_.data() + plan.outputs - 1;
+    const Index pitch = plan.outputs;
+#pragma GCC unroll 4
+    for (Index r = 0; r < count; ++r) last_scores[r * pitch] = dots[r];
+  }
+
+  void multiply_panel(Index top, Index rows, Index col, Index cols, Lookahead& ahead) const {
+    static constexpr std::array kAcross{&score_tile<1, false>, &score_tile<2, false>,
+                                        &score_tile<3, false>};
+    static constexpr std::array kDown{&score_tile<1, true>, &score_tile<2, true>,
+                                      &score_tile<3, true>};
+    const ScorePlan& plan = *plan_;
+    const bool ends = col + cols == x_.cols;
+    double* const partial = partial_scores_.data() + (x_.cols > chunk_cols_ ? top * plan.tiled : 0);
+    for (const auto [first, vectors] : plan.bundles) {
+      (down_ ? kDown : kAcross)[vectors - 1](
+          {.panel = panel_.data(),
+           .panel_rows = panel_rows_,
+           .rows = rows,
+           .cols = cols,
+           .coef = plan.coef.data() + first * x_.cols + col * vectors * kLanes,
+           .from = (col == 0 ? plan.bias.data() : partial) + first,
+           .from_pitch = col == 0 ? 0 : plan.tiled,
+           .to = (ends ? scores_.data() + top * plan.outputs : partial) + first,
+           .to_pitch = ends ? plan.outputs : plan.tiled},
+          ahead);
     }
   }
 
-  static Index fetches_per_row(const MatrixView& x) { return ceil_div(x.cols, kFetchValues); }
-
-  /// The bundles share the next block's rows out between them.
-  Streams next_rows(const MatrixView& x, const RowVectors& block) const {
-    const Index row_bytes = x.row_stride() * size_of(x.type);
-    const Index bundles = std::ssize(plan_->bundles);
-    return {x.at(block.first, 0) + (bundles > 1 ? block.count * row_bytes : 0) + kAheadBytes,
-            block.lane_gap * row_bytes, ceil_div(row_bytes, bundles * fetches_per_row(x))};
+  /// The columns from `col` on, or after the last, the next block's first.
+  MatrixView next_chunk(const MatrixView& x, Index first, Index count, Index col) const {
+    if (col == x.cols) return x.block(first + count, 0, count, chunk_cols_);
+    return x.block(first, col, count, std::min(chunk_cols_, x.cols - col));
   }
 
-  /// Those from `col` on, and at the start the next block's.
-  Streams next_columns(const MatrixView& x, const RowVectors& block, Index col) const {
-    const Index skipped = col == 0 ? std::max<Index>(block.count * kLanes, 256) : 0;
-    return {x.at(block.first, col) + skipped * size_of(x.type), x.col_stride() * size_of(x.type),
-            ceil_div(kFetchValues * size_of(x.type), std::ssize(plan_->bundles))};
+  Index ticks(Index rows, Index cols) const {
+    const Index sweep_steps = rows * (down_ ? cols : round_up(cols, kLanes)) / (kLanes * kLanes);
+    const Index tile_steps = rows * plan_->tiled / (kLanes * kTileSums) * ceil_div(cols, kLanes);
+    return sweep_steps + kTileStepTicks * tile_steps;
   }
 
-  Streams next_results(const RowVectors& block) const {
-    const Index row_bytes = out_.row_stride() * size_of(out_.type);
-    const Index rows = block.lane_gap == 1 ? kLanes : 1;  // Of each stream, for each fetch.
-    return {out_.at(block.first, 0) + kAheadBytes, block.lane_gap * rows * row_bytes,
-            block.step * rows * row_bytes};
-  }
-
-  /// The lanes past the last row repeat it, and so stay finite. The form is the same, so that a
-  /// row's score does not depend on where the row is.
+  /// The rows past the last repeat it, and so stay finite. The layout is the same, so that a row's
+  /// score does not depend on where the row is.
   MatrixView padded_copy(const MatrixView& rows) const {
-    const Index width = plan_->padded_cols;
-    const Index height = runs_down(rows) ? kLanes * kLanes : kLanes;
-    const OutputView copy = runs_down(rows) ? column_major(last_rows_.data(), height, width)
-                                            : row_major(last_rows_.data(), height, width);
+    const Index width = round_up(rows.cols, kLanes);
+    const Index height = sweep_rows_at_once();
+    const OutputView copy = down_ ? column_major(last_rows_.data(), height, width)
+                                  : row_major(last_rows_.data(), height, width);
     for (Index r = 0; r < height; ++r) {
       for (Index j = 0; j < width; ++j) {
         last_rows_.data()[r * copy.row_stride() + j * copy.col_stride()] =
@@ -229,9 +252,14 @@ class Scorer {
 
   MatrixView x_;
   const ScorePlan* plan_;
-  MatrixView out_;
-  Index block_vectors_;
-  const TileFunction* tiles_;
+  bool down_;
+  Index chunk_cols_;
+  Index panel_rows_;
+  Index block_rows_;
+  SweepFunction sweep_;
+  Workspace panel_;
+  Workspace partial_scores_;  // Of the chunks so far, with room for whole vectors.
+  Workspace dots_;
   Workspace scores_;
   Workspace last_rows_;
 };

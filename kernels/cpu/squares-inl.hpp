@@ -43,6 +43,39 @@ HWY_INLINE void transpose([[maybe_unused]] Square& square) {
 #endif
 }
 
+/// Lane i of turned[k] is lane i + k of `values`, modulo kLanes.
+HWY_INLINE void rotate(Vector values, Square& turned) {
+  turned[0] = values;
+#if HWY_TARGET == HWY_AVX2  // Only one shuffle crosses the halves, which is slow on Zen.
+  turned[2] = hn::SwapAdjacentBlocks(values);
+  turned[1] = hn::CombineShiftRightBytes<8>(kDoubles, turned[2], values);
+  turned[3] = hn::CombineShiftRightBytes<8>(kDoubles, values, turned[2]);
+#elif HWY_TARGET != HWY_SCALAR
+  const hn::RebindToSigned<Doubles> integers;
+#pragma GCC unroll 8
+  for (Index k = 1; k < kLanes; ++k) {
+    const auto lanes = hn::And(hn::Iota(integers, k), hn::Set(integers, kLanes - 1));
+    turned[k] = hn::TableLookupLanes(values, hn::IndicesFromVec(kDoubles, lanes));
+  }
+#endif
+}
+
+/// Lane i is the sum of the lanes of square[i].
+HWY_INLINE Vector sums_of_lanes(Square& square) {
+#if HWY_TARGET == HWY_AVX2  // Adding early saves shuffles.
+  const auto pairs = [](Vector a, Vector b) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(kDoubles, a, b), hn::InterleaveUpper(kDoubles, a, b));
+  };
+  const Vector top = pairs(square[0], square[1]);
+  const Vector bottom = pairs(square[2], square[3]);
+  return hn::Add(hn::ConcatUpperLower(kDoubles, bottom, top),
+                 hn::ConcatLowerUpper(kDoubles, bottom, top));
+#else
+  transpose(square);
+  return total_of(square);
+#endif
+}
+
 /// One vector from each of kLanes lines.
 template <class T>
 HWY_INLINE void load_square(const T* corner, Index pitch, Square& square) {

@@ -12,7 +12,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/block_classes-inl.hpp"
-#include "kernels/cpu/prefetcher.hpp"
+#include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/squares-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
@@ -24,10 +24,10 @@ inline constexpr Index kRoundSteps = 4;
 
 /// Calls `step(u)`, with a u below kRoundSteps that the compiler knows.
 template <class Step>
-HWY_INLINE void take_steps(Index steps, Prefetcher& prefetcher, Step step) {
-  PrefetchRun ahead = prefetcher.take(steps / kRoundSteps);
+HWY_INLINE void take_steps(Index steps, Lookahead& lookahead, Step step) {
+  Lookahead::Pacer ahead(lookahead);
   for (; steps >= kRoundSteps; steps -= kRoundSteps) {
-    if (ahead.count > 0) ahead.fetch_one();
+    ahead.tick();
 #pragma GCC unroll 4
     for (Index u = 0; u < kRoundSteps; ++u) step(u);
   }
@@ -48,8 +48,7 @@ class ThinPanel {
 
   /// Puts the block's rows of `view` in the columns from `col` on, with zeros past the last row. It
   /// may overwrite the next kLanes − 1 columns, and with several classes their sums too.
-  void pack(const MatrixView& view, Index col, const RowBlock& block,
-            Prefetcher& prefetcher) const {
+  void pack(const MatrixView& view, Index col, const RowBlock& block, Lookahead& ahead) const {
     const bool down = runs_down(view);
     const Index whole =
         is_wide_integer(view.type) ? 0 : rows_in_squares(view, block.first, block.count);
@@ -58,7 +57,7 @@ class ThinPanel {
     visit_float_type(view.type, [&]<class T>(T) HWY_ATTR {
       Index j = 0;
       const auto pack_each = [&](Index cols, Index end, auto pack_some) {
-        for (; j + cols <= end; j += cols) (this->*pack_some)(part, j, block, prefetcher);
+        for (; j + cols <= end; j += cols) (this->*pack_some)(part, j, block, ahead);
       };
       const Index padded = round_up(part.cols, kLanes);
       if (block.uniform && down) {
@@ -93,7 +92,7 @@ class ThinPanel {
 
   template <class T, Index kCols>
   HWY_NOINLINE void pack_columns(const Part& part, Index j, const RowBlock& block,
-                                 Prefetcher& prefetcher) const {
+                                 Lookahead& ahead) const {
     const Index place = block.class_start[0] + part.col + j;
     const Index from_pitch = part.pitch;
     const Index to_pitch = pitch_;
@@ -107,17 +106,15 @@ class ThinPanel {
       pilots[i] = hn::Set(kDoubles, block.pilots[place + i]);
       zero(sums[i]);
     }
-    Prefetcher none;  // One column is over too soon to hide a prefetch.
-    take_steps(part.steps, kCols == 1 ? none : prefetcher,
-               [&](Index u) HWY_ATTR __attribute__((always_inline)) {
-                 for (Index i = 0; i < kCols; ++i) {
-                   const Vector z = hn::Sub(load_doubles(from + i * from_pitch), pilots[i]);
-                   hn::Store(z, kDoubles, to + i * kLanes);
-                   sums[i][u % kSets] = hn::Add(sums[i][u % kSets], z);
-                 }
-                 from += kLanes;
-                 to += to_pitch;
-               });
+    take_steps(part.steps, ahead, [&](Index u) HWY_ATTR __attribute__((always_inline)) {
+      for (Index i = 0; i < kCols; ++i) {
+        const Vector z = hn::Sub(load_doubles(from + i * from_pitch), pilots[i]);
+        hn::Store(z, kDoubles, to + i * kLanes);
+        sums[i][u % kSets] = hn::Add(sums[i][u % kSets], z);
+      }
+      from += kLanes;
+      to += to_pitch;
+    });
 #pragma GCC unroll 8
     for (Index i = 0; i < kCols; ++i) {
       block.sums[place + i] += hn::GetLane(hn::SumOfLanes(kDoubles, total_of(sums[i])));
@@ -126,7 +123,7 @@ class ThinPanel {
 
   template <class T>
   HWY_NOINLINE void pack_one_class(const Part& part, Index j, const RowBlock& block,
-                                   Prefetcher& prefetcher) const {
+                                   Lookahead& ahead) const {
     const Index place = block.class_start[0] + part.col + j;
     const Vector pilot = load_doubles(block.pilots + place);
     const Index from_pitch = part.pitch;
@@ -135,7 +132,7 @@ class ThinPanel {
     double* to = column(part.col + j);
     Square sums;
     zero(sums);
-    take_steps(part.steps, prefetcher, [&](Index) HWY_ATTR __attribute__((always_inline)) {
+    take_steps(part.steps, ahead, [&](Index) HWY_ATTR __attribute__((always_inline)) {
       Square z;
       load_square(from, from_pitch, z);
       for (Index r = 0; r < kLanes; ++r) {
@@ -153,7 +150,7 @@ class ThinPanel {
   /// Each row needs its own class's pilot and sums, so columns that run down are turned twice.
   template <class T, bool kRunsDown, Index kSquares>
   HWY_NOINLINE void pack_classes(const Part& part, Index j, const RowBlock& block,
-                                 Prefetcher& prefetcher) const {
+                                 Lookahead& ahead) const {
     const double* const pilots = block.pilots + part.col + j;
     double* const sums = block.sums + part.col + j;
     Index lines[kLanes];
@@ -165,7 +162,7 @@ class ThinPanel {
     const T* from = static_cast<const T*>(part.first) + j * (kRunsDown ? part.pitch : 1);
     double* to = column(part.col + j);
     const Index* next_starts = block.class_start.data();
-    take_steps(part.steps, prefetcher, [&](Index) HWY_ATTR __attribute__((always_inline)) {
+    take_steps(part.steps, ahead, [&](Index) HWY_ATTR __attribute__((always_inline)) {
       // All else is loaded first: some CPUs make a load wait for every earlier store's address.
       Index starts[kLanes];
       for (Index& start : starts) start = *next_starts++;

@@ -14,7 +14,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/cpu/prefetcher.hpp"
+#include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/thin_panel-inl.hpp"
 #include "kernels/cpu/triangles-inl.hpp"
 
@@ -45,26 +45,24 @@ class ThinTriangle final : public Triangle {
     }
   }
 
-  Index rounds() const override {
-    return (ceil_div(width_ - 1, 2 * kLanes) + std::ssize(tiles_)) * kBlockRows /
-           (kRoundSteps * kLanes);
+  Index ticks() const override {
+    return (ceil_div(width_, kLanes) + std::ssize(tiles_)) * kBlockRows / (kRoundSteps * kLanes);
   }
 
-  void clear() const override { sums_.clear(); }
+  void clear() override { sums_.clear(); }
 
-  void add(const Rows& rows, const RowBlock& block, Prefetcher& prefetcher) const override {
-    panel_.pack(rows.x, 0, block, prefetcher);
-    if (rows.y.cols > 0) panel_.pack(rows.y, rows.x.cols, block, prefetcher);
+  void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) override {
+    panel_.pack(rows.x, 0, block, ahead);
+    if (rows.y.cols > 0) panel_.pack(rows.y, rows.x.cols, block, ahead);
     double* sums = sums_.data();
     const Index steps = ceil_div(block.count, kLanes);
     for (const DotTile& tile : tiles_) {
       sums = tile.add(panel_.column(tile.top), panel_.column(tile.left), panel_.pitch(), steps,
-                      sums, prefetcher);
+                      sums, ahead);
     }
-    prefetcher.fetch_the_rest();
   }
 
-  void fold_into(double* products) const override {
+  void fold_into(double* products) override {
     const double* lanes = sums_.data();
     for (const DotTile& tile : tiles_) {
       for (Index j = 0; j < (tile.cols == 0 ? tile.rows : tile.cols); ++j) {
@@ -79,7 +77,7 @@ class ThinTriangle final : public Triangle {
   /// A tile of 4 × 3 sums and its operands fill the 16 registers of AVX2.
   static constexpr Index kSide = 4;
 
-  using Kernel = double* (*)(const double*, const double*, Index, Index, double*, Prefetcher&);
+  using Kernel = double* (*)(const double*, const double*, Index, Index, double*, Lookahead&);
 
   struct DotTile {
     Kernel add;
@@ -93,23 +91,22 @@ class ThinTriangle final : public Triangle {
   /// a vector each. Returns where the next tile's vectors are.
   template <Index kRows, Index kCols>
   static double* add_tile(const double* a, const double* b, Index pitch, Index steps, double* to,
-                          Prefetcher& prefetcher) {
+                          Lookahead& ahead) {
     constexpr Index kSums = kCols == 0 ? kRows * (kRows + 1) / 2 : kRows * kCols;
     constexpr Index kSets = kSums >= 6 ? 1 : kSums >= 3 ? 2 : 4;  // To hide an FMA's latency.
     Vector sums[kSums][kSets];
 #pragma GCC unroll 12
     for (auto& sets : sums) zero(sets);
-    take_steps(steps, prefetcher, [&](Index u) HWY_ATTR __attribute__((always_inline)) {
+    take_steps(steps, ahead, [&](Index u) HWY_ATTR __attribute__((always_inline)) {
       constexpr Index kHeld = kCols == 0 ? kRows : kCols;
       Vector held[kHeld];
-      for (Index j = 0; j < kHeld; ++j) held[j] = in_register(hn::Load(kDoubles, b + j * kLanes));
+      for (Index j = 0; j < kHeld; ++j) held[j] = hn::Load(kDoubles, b + j * kLanes);
 #pragma GCC unroll 4
       for (Index i = 0; i < kRows; ++i) {
-        const Vector own =
-            kCols == 0 ? held[i % kHeld] : in_register(hn::Load(kDoubles, a + i * kLanes));
+        const Vector own = kCols == 0 ? held[i % kHeld] : hn::Load(kDoubles, a + i * kLanes);
         for (Index j = kCols == 0 ? i : 0; j < kHeld; ++j) {
           Vector& sum = sums[(kCols == 0 ? j * (j + 1) / 2 : j * kRows) + i][u % kSets];
-          sum = hn::MulAdd(own, held[j], sum);
+          add_product(sum, own, held[j]);
         }
       }
       a += pitch;

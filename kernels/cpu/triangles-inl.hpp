@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "kernels/cpu/row_panel-inl.hpp"
 
@@ -32,13 +33,13 @@ class Triangle {
   Triangle& operator=(const Triangle&) = delete;
   virtual ~Triangle() = default;
 
-  /// How often add() asks its prefetcher for more.
-  virtual Index rounds() const = 0;
-  virtual void clear() const = 0;
+  /// About how often add() ticks its lookahead for a whole block.
+  virtual Index ticks() const = 0;
+  virtual void clear() = 0;
   /// Adds to the block's sums too.
-  virtual void add(const Rows& rows, const RowBlock& block, Prefetcher& prefetcher) const = 0;
+  virtual void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) = 0;
   /// Adds to the upper triangle of a d × d matrix.
-  virtual void fold_into(double* products) const = 0;
+  virtual void fold_into(double* products) = 0;
 };
 
 /// For a pass that wants only the classes' sums. It has no product to prefetch behind, so it reads
@@ -47,11 +48,11 @@ class NoTriangle final : public Triangle {
  public:
   NoTriangle(const Rows& rows, bool listed) : panel_(rows, listed) {}
 
-  Index rounds() const override { return 0; }
-  void clear() const override {}
-  void fold_into(double* /*products*/) const override {}
+  Index ticks() const override { return 0; }
+  void clear() override {}
+  void fold_into(double* /*products*/) override {}
 
-  void add(const Rows& rows, const RowBlock& block, Prefetcher& /*prefetcher*/) const override {
+  void add(const Rows& rows, const RowBlock& block, Lookahead& /*ahead*/) override {
     if (runs_down(rows.x)) return panel_.pack(rows, block);
     const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
     visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
@@ -82,204 +83,217 @@ class NoTriangle final : public Triangle {
   RowPanel panel_;
 };
 
-/// For each strip that it owns, that strip's columns from the diagonal down. One strip stays in L1
-/// while the columns from it onwards are broadcast against it.
-class StripTriangle : public Triangle {
+/// Where one member of a team keeps its sums: for each strip that it owns, that strip's columns
+/// from the diagonal down.
+template <class Real>
+class Strips {
  public:
-  Index rounds() const override {
-    return ceil_div(size_, kTileRows * strip_) * kBlockRows / kRoundDepth;
+  static constexpr Index kWidth = kStripOf<Real>;
+
+  Strips(Index cols, Share share) : cols_(cols), share_(share) {
+    for_each_strip([&](Index left) {
+      size_ += (cols - left) * kWidth;
+      tiles_ += ceil_div(cols - left, kTileRows);
+    });
   }
 
-  void clear() const override {
+  Index size() const { return size_; }
+  Index ticks() const { return tiles_ * kBlockRows / kRoundDepth; }
+
+  /// Calls `body(i, left, place)` for the sums of column i with the strip from `left` on.
+  template <class Body>
+  void for_each_line(Body body) const {
+    Index place = 0;
+    for_each_strip([&](Index left) {
+      for (Index i = left; i < cols_; ++i, place += kWidth) body(i, left, place);
+    });
+  }
+
+  /// One strip of `b` stays in L1 while the columns of `a` from it onwards are broadcast against
+  /// it.
+  void add_products(const StripPanel<Real>& a, const StripPanel<Real>& b, Index depth, Real* sums,
+                    Lookahead& ahead) const {
+    for_each_strip([&](Index left) HWY_ATTR {
+      for (Index i = left; i < cols_; i += kTileRows) {
+        const Index rows = std::min(kTileRows, cols_ - i);
+        const Index vectors = std::min(kTileVectors, (i - left) / kLanesOf<Real> + 1);
+        multiply<Real>({a.column(i), b.column(left), sums, depth}, rows, vectors, ahead);
+        sums += rows * kWidth;
+      }
+    });
+  }
+
+  void fold_into(double* products, const double* sums) const {
+    for_each_line([&](Index i, Index left, Index place) {
+      for (Index j = left; j <= std::min(i, left + kWidth - 1); ++j) {
+        products[j * cols_ + i] += sums[place + j - left];
+      }
+    });
+  }
+
+ private:
+  template <class Body>
+  void for_each_strip(Body body) const {
+    for (Index left = share_.rank * kWidth; left < cols_; left += share_.size * kWidth) body(left);
+  }
+
+  Index cols_;
+  Share share_;
+  Index size_ = 0;
+  Index tiles_ = 0;
+};
+
+class WideTriangle final : public Triangle {
+ public:
+  WideTriangle(const Rows& rows, bool listed, Share share)
+      : strips_(rows.width(), share), panel_(rows, listed), sums_(strips_.size()) {}
+
+  Index ticks() const override { return strips_.ticks(); }
+
+  void clear() override {
     panel_.clear();
     sums_.clear();
   }
 
-  void add(const Rows& rows, const RowBlock& block, Prefetcher& prefetcher) const override {
+  void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) override {
     panel_.pack(rows, block);
-    add_products(panel_, block, prefetcher);
+    strips_.add_products(panel_.weighted(), panel_.plain(), block.count, sums_.data(), ahead);
   }
 
-  void fold_into(double* products) const override {
-    const double* line = sums_.data();
-    for_each_strip([&](Index left) {
-      for (Index i = left; i < height_; ++i, line += strip_) {
-        for (Index j = left; i < width_ && j <= std::min(i, left + strip_ - 1); ++j) {
-          products[j * width_ + i] += line[j - left];
-        }
-      }
-    });
-  }
-
- protected:
-  /// `height` is the rows' width, with any padding.
-  StripTriangle(const Rows& rows, bool listed, Index height, Index strip, Share share)
-      : width_(rows.width()),
-        height_(height),
-        strip_(strip),
-        share_(share),
-        size_(count()),
-        panel_(rows, listed),
-        sums_(size_) {}
-
-  virtual void add_products(const RowPanel& panel, const RowBlock& block,
-                            Prefetcher& prefetcher) const = 0;
-
-  Index width() const { return width_; }
-  double* sums() const { return sums_.data(); }
-
-  template <class Body>
-  void for_each_strip(Body body) const {
-    for (Index left = share_.rank * strip_; left < width_; left += share_.size * strip_) body(left);
-  }
+  void fold_into(double* products) override { strips_.fold_into(products, sums_.data()); }
 
  private:
-  Index count() const {
-    Index count = 0;
-    for_each_strip([&](Index left) { count += (height_ - left) * strip_; });
-    return count;
-  }
-
-  Index width_;
-  Index height_;
-  Index strip_;
-  Share share_;
-  Index size_;
+  Strips<double> strips_;
   RowPanel panel_;
   Workspace sums_;
 };
 
-class WideTriangle final : public StripTriangle {
- public:
-  WideTriangle(const Rows& rows, bool listed, Share share)
-      : StripTriangle(rows, listed, rows.width(), kStrip, share) {}
-
- private:
-  void add_products(const RowPanel& panel, const RowBlock& block,
-                    Prefetcher& prefetcher) const override {
-    double* c = sums();
-    for_each_strip([&](Index left) HWY_ATTR {
-      for (Index i = left; i < width(); i += kTileRows) {
-        const Index tile_rows = std::min(kTileRows, width() - i);
-        const Index vectors = std::min(kTileVectors, (i - left) / kLanes + 1);
-        multiply({panel.weighted_column(i), panel.column(left), c, block.count}, tile_rows, vectors,
-                 prefetcher);
-        c += tile_rows * kStrip;
-      }
-    });
-  }
-};
-
-/// Each block's columns are scaled to unit length before they are narrowed, so no unit is too large
-/// or small for float32. The diagonal stays float64.
-class NarrowTriangle final : public StripTriangle {
+/// Columns are scaled before they are narrowed, so no unit is too large or small for float32. A
+/// scale is a power of 2, and is kept for as long as it serves, so that some blocks' sums can be
+/// added up in float32 before they are widened. The diagonal stays float64.
+class NarrowTriangle final : public Triangle {
  public:
   NarrowTriangle(const Rows& rows, bool listed, Share share)
-      : StripTriangle(rows, listed, round_up(rows.width(), kTileRows), kFloatStrip, share),
-        floats_(ceil_div(width(), kFloatStrip) * kStripFloats / 2),
-        lengths_(round_up(width(), kFloatStrip)),
-        squares_(round_up(width(), kFloatStrip)) {}
+      : width_(rows.width()),
+        strips_(width_, share),
+        panel_(rows, listed),
+        floats_(StripPanel<float>::size_for(width_) / 2),
+        scales_(round_up(width_, kStripOf<float>)),
+        units_(round_up(width_, kStripOf<float>)),
+        squares_(round_up(width_, kStripOf<float>)),
+        recent_sums_(ceil_div(strips_.size(), 2)),
+        sums_(strips_.size()) {}
 
-  void clear() const override {
-    StripTriangle::clear();
-    for (const Workspace* memory : {&floats_, &lengths_, &squares_}) memory->clear();
+  Index ticks() const override { return strips_.ticks(); }
+
+  void clear() override {
+    panel_.clear();
+    for (const Workspace* memory : {&floats_, &squares_, &recent_sums_, &sums_}) memory->clear();
+    scales_.fill(1);
+    units_.fill(1);
+  }
+
+  void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) override {
+    panel_.pack(rows, block);
+    narrow(block);
+    strips_.add_products(floats(), floats(), block.count, recent_sums_.as<float>(), ahead);
+    if (++recent_blocks_ == kRecentBlocks) fold_recent();
+  }
+
+  void fold_into(double* products) override {
+    fold_recent();
+    strips_.for_each_line([&](Index i, Index left, Index place) {
+      if (i - left < kStripOf<float>) sums_.data()[place + i - left] = squares_.data()[i];
+    });
+    strips_.fold_into(products, sums_.data());
   }
 
  private:
-  void add_products(const RowPanel& panel, const RowBlock& block,
-                    Prefetcher& prefetcher) const override {
-    narrow(panel, block);
-    double* c = sums();
-    for_each_strip([&](Index left) HWY_ATTR {
-      double* const corner = c;
-      std::array<double, kFloatStrip> diagonal;
-      const Index own = std::min(kFloatStrip, width() - left);
-      for (Index j = 0; j < own; ++j) diagonal[j] = corner[j * (kFloatStrip + 1)];
-      for (Index i = left; i < width(); i += kTileRows, c += kTileRows * kFloatStrip) {
-        add_tile(i, left, block.count, c, prefetcher);
+  static constexpr Index kRecentBlocks = 16;
+  /// A scaled column's sum of squares is within this factor of 1. Then the recent sums cannot
+  /// overflow, and a product that underflows is far below their rounding.
+  static constexpr double kMostSquares = 0x1p60;
+
+  StripPanel<float> floats() const { return {floats_.as<float>()}; }
+
+  void narrow(const RowBlock& block) {
+    std::array<double, kBlockRows> roots;
+    for (Index r = 0; r < block.count; ++r)
+      roots[r] = block.listed ? std::sqrt(block.weight[r]) : 1;
+    for (Index left = 0; left < width_; left += kStrip) {
+      HWY_ALIGN double squares[kStrip];
+      narrow_strip(left, roots.data(), block.count, squares);
+      bool rescaled = false;
+      for (Index j = 0; j < kStrip; ++j) {
+        squares_.data()[left + j] += squares[j];
+        rescaled |= rescale(left + j, squares[j]);
       }
-      for (Index j = 0; j < own; ++j) {
-        corner[j * (kFloatStrip + 1)] = diagonal[j] + squares_.data()[left + j];
+      if (rescaled) narrow_strip(left, roots.data(), block.count, squares);
+    }
+  }
+
+  /// Also gives the columns' sums of squares, before scaling.
+  HWY_NOINLINE void narrow_strip(Index left, const double* roots, Index count,
+                                 double* squares) const {
+    constexpr hn::Rebind<float, Doubles> kHalves;
+    const double* const from = panel_.plain().column(left);
+    float* const to = floats().column(left);
+    Vector scales[kTileVectors];
+    Vector sums[kTileVectors];
+    zero(sums);
+    for (Index v = 0; v < kTileVectors; ++v)
+      scales[v] = load_doubles(scales_.data() + left + v * kLanes);
+    for (Index r = 0; r < count; ++r) {
+      const Vector root = hn::Set(kDoubles, roots[r]);
+      for (Index v = 0; v < kTileVectors; ++v) {
+        const Vector value = hn::Mul(hn::Load(kDoubles, from + r * kStrip + v * kLanes), root);
+        sums[v] = hn::MulAdd(value, value, sums[v]);
+        hn::StoreU(hn::DemoteTo(kHalves, hn::Mul(value, scales[v])), kHalves,
+                   to + r * kStripOf<float> + v * kLanes);
+      }
+    }
+    for (Index v = 0; v < kTileVectors; ++v) hn::Store(sums[v], kDoubles, squares + v * kLanes);
+  }
+
+  /// Returns whether the column needed a new scale. One that is not finite spoils the diagonal,
+  /// where the caller finds it.
+  bool rescale(Index col, double squares) {
+    double& scale = scales_.data()[col];
+    const double scaled = squares * scale * scale;
+    if (scaled > 1 / kMostSquares && scaled < kMostSquares) return false;
+    if (squares == 0 || !std::isfinite(squares)) return false;
+    fold_recent();
+    const int exponent = std::ilogb(squares) / 2;
+    scale = std::ldexp(1.0, -exponent);
+    units_.data()[col] = std::ldexp(1.0, exponent);
+    return true;
+  }
+
+  HWY_NOINLINE void fold_recent() {
+    if (std::exchange(recent_blocks_, 0) == 0) return;
+    const double* const units = units_.data();
+    const float* const recent = recent_sums_.as<float>();
+    double* const sums = sums_.data();
+    strips_.for_each_line([&](Index i, Index left, Index place) HWY_ATTR {
+      const Vector own = hn::Set(kDoubles, units[i]);
+      for (Index j = 0; j < kStripOf<float>; j += kLanes) {
+        const Vector scaled = hn::Mul(load_doubles(recent + place + j), own);
+        add_to(sums + place + j, hn::Mul(scaled, load_doubles(units + left + j)));
       }
     });
+    recent_sums_.clear();
   }
 
-  using Floats = hn::ScalableTag<float>;
-  static constexpr Index kFloatLanes = hn::MaxLanes(Floats());
-  static constexpr Index kFloatStrip = kTileVectors * kFloatLanes;
-  /// The odd cache line is as in RowPanel.
-  static constexpr Index kStripFloats = kBlockRows * kFloatStrip + 16;
-
-  float* column(Index col) const {
-    return floats_.as<float>() + col / kFloatStrip * kStripFloats + col % kFloatStrip;
-  }
-
-  HWY_NOINLINE void narrow(const RowPanel& panel, const RowBlock& block) const {
-    std::array<double, kBlockRows> roots;
-    for (Index r = 0; r < block.count; ++r) {
-      roots[r] = block.listed ? std::sqrt(block.weight[r]) : 1;
-    }
-    for (Index left = 0; left < width(); left += kStrip) {
-      const double* const from = panel.column(left);
-      const auto value = [&](Index r, Index v) HWY_ATTR {
-        return hn::Mul(hn::Load(kDoubles, from + r * kStrip + v * kLanes),
-                       hn::Set(kDoubles, roots[r]));
-      };
-      Vector scales[kTileVectors];
-      for (Vector& sum : scales) sum = hn::Zero(kDoubles);
-      for (Index r = 0; r < block.count; ++r) {
-        for (Index v = 0; v < kTileVectors; ++v) {
-          scales[v] = hn::MulAdd(value(r, v), value(r, v), scales[v]);
-        }
-      }
-      for (Index v = 0; v < kTileVectors; ++v) {
-        const Vector length = hn::Sqrt(scales[v]);
-        hn::Store(scales[v], kDoubles, squares_.data() + left + v * kLanes);
-        hn::Store(length, kDoubles, lengths_.data() + left + v * kLanes);
-        scales[v] = hn::IfThenElseZero(hn::Gt(length, hn::Zero(kDoubles)),
-                                       hn::Div(hn::Set(kDoubles, 1), length));
-      }
-      constexpr hn::Rebind<float, Doubles> kHalves;
-      float* const to = column(left);
-      for (Index r = 0; r < block.count; ++r) {
-        for (Index v = 0; v < kTileVectors; ++v) {
-          hn::StoreU(hn::DemoteTo(kHalves, hn::Mul(value(r, v), scales[v])), kHalves,
-                     to + r * kFloatStrip + v * kLanes);
-        }
-      }
-    }
-  }
-
-  /// A function of its own, or GCC runs out of registers.
-  static HWY_NOINLINE void multiply_floats(const float* a, const float* b, Index depth, float* tile,
-                                           Prefetcher& prefetcher) {
-    sum_tile<kTileRows, kTileVectors>(
-        a, b, depth, prefetcher, [tile](Index i, Index v, hn::Vec<Floats> sum) HWY_ATTR {
-          hn::Store(sum, Floats(), tile + i * kFloatStrip + v * kFloatLanes);
-        });
-  }
-
-  void add_tile(Index top, Index left, Index depth, double* c, Prefetcher& prefetcher) const {
-    prefetch<kTileRows * kFloatStrip * sizeof(double)>(c);
-    HWY_ALIGN float tile[kTileRows * kFloatStrip];
-    multiply_floats(column(top), column(left), depth, tile, prefetcher);
-    const double* const lengths = lengths_.data();
-    for (Index i = 0; i < kTileRows; ++i) {
-      const Vector own = hn::Set(kDoubles, lengths[top + i]);
-#pragma GCC unroll 6
-      for (Index j = 0; j < kFloatStrip; j += kLanes) {
-        double* const to = c + i * kFloatStrip + j;
-        const Vector scaled = hn::Mul(load_doubles(tile + i * kFloatStrip + j), own);
-        hn::Store(
-            hn::MulAdd(scaled, hn::Load(kDoubles, lengths + left + j), hn::Load(kDoubles, to)),
-            kDoubles, to);
-      }
-    }
-  }
-
+  Index width_;
+  Strips<float> strips_;
+  RowPanel panel_;
   Workspace floats_;
-  Workspace lengths_;  // Of each column in the present block.
+  Workspace scales_;
+  Workspace units_;  // The scales' reciprocals.
   Workspace squares_;
+  Workspace recent_sums_;  // Scaled floats.
+  Workspace sums_;
+  Index recent_blocks_ = 0;
 };
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <type_traits>
 
 #include "kernels/common/element.hpp"
@@ -20,7 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Doubles = hn::ScalableTag<double>;
 using Vector = hn::Vec<Doubles>;
 inline constexpr Doubles kDoubles;
-inline constexpr Index kLanes = hn::MaxLanes(kDoubles);
+template <class Real>
+inline constexpr Index kLanesOf = hn::MaxLanes(hn::ScalableTag<Real>());
+inline constexpr Index kLanes = kLanesOf<double>;
 
 HWY_INLINE Vector load_doubles(const double* from) { return hn::LoadU(kDoubles, from); }
 
@@ -48,23 +51,33 @@ HWY_INLINE Vector load_doubles(const T* from) {
   }
 }
 
-/// For a value that several FMAs use. GCC would otherwise load it again in each of them.
+/// sum += a · b, for a tile that fills the registers. Left to itself, GCC lets the sums wander from
+/// register to register until some spill, and loads a shared operand again for each product.
 template <class Values>
-HWY_INLINE Values in_register(Values values) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-  asm("" : "+v"(values.raw));
+HWY_INLINE void add_product(Values& sum, Values a, Values b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  auto total = sum.raw;
+  const auto left = a.raw;
+  const auto right = b.raw;
+  if constexpr (std::is_same_v<Values, Vector>) {
+    asm("vfmadd231pd %2, %1, %0" : "+v"(total) : "v"(left), "v"(right));
+  } else {
+    asm("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(left), "v"(right));
+  }
+  sum = Values{total};
+#else
+  sum = hn::MulAdd(a, b, sum);
 #endif
-  return values;
 }
 
 HWY_INLINE void add_to(double* total, Vector value) {
   hn::StoreU(hn::Add(value, load_doubles(total)), kDoubles, total);
 }
 
-template <std::size_t kCount>
-HWY_INLINE void zero(Vector (&sums)[kCount]) {
+template <class Values, std::size_t kCount>
+HWY_INLINE void zero(Values (&sums)[kCount]) {
 #pragma GCC unroll 32  // Or GCC makes it a `rep stos`, which takes longer than a short loop.
-  for (std::size_t i = 0; i < kCount; ++i) sums[i] = hn::Zero(kDoubles);
+  for (std::size_t i = 0; i < kCount; ++i) sums[i] = hn::Zero(hn::DFromV<Values>());
 }
 
 template <std::size_t kCount>
@@ -111,17 +124,20 @@ template <class T>
 void transpose(const T* from, Index from_stride, Index lines, Index length, T* to,
                Index to_stride) {
   constexpr Index kSide = 16 / sizeof(T);
-  const Index whole_lines = lines - lines % kSide;
-  const Index whole_length = length - length % kSide;
-  for (Index i = 0; i < whole_lines; i += kSide) {
-    for (Index j = 0; j < whole_length; j += kSide) {
-      transpose_square(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
+  if (lines < kSide || length < kSide) {
+    for (Index i = 0; i < lines; ++i) {
+      for (Index j = 0; j < length; ++j) to[j * to_stride + i] = from[i * from_stride + j];
     }
+    return;
   }
-  for (Index i = whole_length == length ? whole_lines : 0; i < lines; ++i) {
-    for (Index j = i < whole_lines ? whole_length : 0; j < length; ++j) {
-      to[j * to_stride + i] = from[i * from_stride + j];
-    }
+  // The last square each way overlaps the one before it.
+  for (Index top = 0; top < lines; top += kSide) {
+    const Index i = std::min(top, lines - kSide);
+    const auto turn = [&](Index j) HWY_ATTR {
+      transpose_square(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
+    };
+    for (Index j = 0; j + kSide <= length; j += kSide) turn(j);
+    if (length % kSide != 0) turn(length - kSide);
   }
 }
 

@@ -26,7 +26,8 @@ class Workspace {
   T* as() const {
     return static_cast<T*>(static_cast<void*>(data()));
   }
-  void clear() const { std::fill_n(data(), size_, 0.0); }
+  void fill(double value) const { std::fill_n(data(), size_, value); }
+  void clear() const { fill(0); }
 
  private:
   Index size_;

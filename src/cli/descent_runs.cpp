@@ -104,8 +104,8 @@ Json DescentRuns::report() const {
 }
 
 void DescentRuns::print_summary() const {
-  TextTable table{{"learning rate", "stop", fmt::format("{}s", step_name_), "first J", "last J",
-                   "gradient norm"}};
+  TextTable table{{"learning rate", "stop", fmt::format("{}s", step_name_), "first cost",
+                   "last cost", "gradient norm"}};
   for (std::size_t run = 0; run < runs_.size(); ++run) {
     const DescentResult& result = results_[run];
     const auto rate = runs_[run].learning_rate;

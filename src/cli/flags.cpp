@@ -41,7 +41,7 @@ CLI::Option* add_columns(CLI::App& app, const std::string& name, const std::stri
 }
 
 void add_device(CLI::App& app, const std::string& help, std::optional<Device>& device) {
-  add_flag_with_value(app, "--device", "auto|cpu|cuda", help, "auto, cpu, cuda or cuda:N",
+  add_flag_with_value(app, "--device", "auto|cpu|cuda[:N]", help, "auto, cpu, cuda or cuda:N",
                       [&device](std::string_view text) {
                         if (text == "cpu") device = Device::cpu();
                         if (text == "cuda") device = Device::cuda();
@@ -76,7 +76,8 @@ CLI::Option* add_fit_flags(CLI::App& app, FitArguments& fit, const char* example
   CLI::Option* const checkpoint = app.add_option("--checkpoint", fit.checkpoint,
                                                  "Save progress to this file, and go on from it")
                                       ->type_name("FILE");
-  add_amount(app, "--checkpoint-every", "SECONDS", "How often; 60", fit.checkpoint_seconds)
+  add_amount(app, "--checkpoint-every", "SECONDS", "How often; 60 by default",
+             fit.checkpoint_seconds)
       ->needs(checkpoint);
   app.add_flag("--json", fit.json, "Print JSON instead of a summary");
   CLI::Option* const output =

@@ -25,8 +25,8 @@ void require_for_rows(const CLI::Option& flag, const FitArguments& fit) {
 }
 
 void add_level(CLI::App& app, double& level) {
-  add_flag_with_value(app, "--level", "P", "Of the intervals; 0.95", "a number between 0 and 1",
-                      [&level](const std::string& text) {
+  add_flag_with_value(app, "--level", "P", "Of the intervals; 0.95 by default",
+                      "a number between 0 and 1", [&level](const std::string& text) {
                         level = parse_number(text).value_or(0);
                         return level > 0 && level < 1;
                       });
@@ -51,13 +51,13 @@ std::vector<CLI::Option*> add_descent_flags(CLI::App& app, RegressArguments& reg
       add_flag_with_value(app, "--learning-rate", "auto|A", "Several, with commas, make a sweep",
                           "auto or positive numbers", take_rates),
       add_count(app, "--batch-size", "Rows in a mini-batch; all by default", descent.batch_size, 1),
-      add_count(app, "--max-iter", "The most steps, or epochs of mini-batches; 1000",
+      add_count(app, "--max-iter", "The most steps, or epochs of mini-batches; 1000 by default",
                 descent.max_iter, 0),
       add_amount(app, "--tol", "T", "The relative gradient at which to stop; 0 takes all steps",
                  descent.tol),
       app.add_option("--start", regress.start, "The intercept and coefficients, or a saved model")
           ->type_name("V,V,...|MODEL"),
-      add_count(app, "--seed", "Of the order of the mini-batches; 0", descent.seed, 0),
+      add_count(app, "--seed", "Of the order of the mini-batches; 0 by default", descent.seed, 0),
       app.add_flag_callback(
           "--no-standardize", [&descent] { descent.standardize = false; },
           "Descend in the features' own units")};
@@ -218,23 +218,24 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   rows->needs(cols);
   cols->needs(rows);
   add_choice(
-      command, "--shapes", "In place of --rows and --cols; standard", arguments.sizes,
+      command, "--shapes", "In place of --rows and --cols; standard by default", arguments.sizes,
       {{"standard", arguments.sizes}, {"odd", {bench::kOddSizes.begin(), bench::kOddSizes.end()}}})
       ->excludes(rows);
   add_choice(
-      command, "--type", "Of the rows; both", arguments.types,
+      command, "--type", "Of the rows; both by default", arguments.types,
       {{"float32", {DType::float32}}, {"float64", {DType::float64}}, {"both", arguments.types}});
-  add_choice(command, "--layout", "Row-major or column-major; rows", arguments.layouts,
+  add_choice(command, "--layout", "Row-major or column-major; rows by default", arguments.layouts,
              {{"rows", {Layout::row_major}},
               {"columns", {Layout::column_major}},
               {"both", {Layout::row_major, Layout::column_major}}});
-  add_choice(command, "--fit", "What to time; all", arguments.fits,
+  add_choice(command, "--fit", "What to time; all by default", arguments.fits,
              {{"regression", {Fit::regression}},
               {"descent", {Fit::descent}},
               {"lda", {Fit::lda}},
               {"all", arguments.fits}});
   add_device(command, "The GPU to time beside the CPU; cpu takes none", arguments.device);
-  add_amount(command, "--seconds", "S", "How long to repeat each fit; 1", arguments.seconds);
+  add_amount(command, "--seconds", "S", "How long to repeat each fit; 1 by default",
+             arguments.seconds);
   add_count(command, "--shrink", "Only check that it runs: divide the shapes and probes by this",
             arguments.shrink, 1);
   command.add_flag("--json", arguments.json, "Print JSON instead of a summary");

@@ -28,7 +28,9 @@ Index residual_df(const RegressionModel& model) {
 
 /// Empty if the model has a residual variance.
 std::string why_no_inference(const RegressionModel& model) {
-  if (model.solver == Solver::gradient_descent) return "gradient descent gives no standard errors";
+  if (model.solver == Solver::gradient_descent) {
+    return "inference needs a direct solver, not gradient descent";
+  }
   if (model.ridge > 0) {
     return "a ridge biases the coefficients, so the usual standard errors do not hold";
   }

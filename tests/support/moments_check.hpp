@@ -96,6 +96,15 @@ inline void check_thin_rows(Context& context) {
     check_moments(context,
                   {.x = x, .format = format, .targets = labels, .target_format = kLabelFormat});
   }
+  const Matrix labels = random_labels(401, 7, 20);
+  for (Index cols = 1; cols <= 9; ++cols) {
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      SCOPED_TRACE(std::to_string(cols) + " columns of mixed classes");
+      check_moments(context, {.x = separated_features(labels, cols, 20),
+                              .format = {DType::float32, layout, cols % 2},
+                              .labels = labels});
+    }
+  }
 }
 
 }  // namespace tallfit::test

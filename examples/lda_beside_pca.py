@@ -1,4 +1,4 @@
-"""Draws the README's picture: python examples/lda_beside_pca.py docs/lda-beside-pca.png"""
+"""Draws the README's picture: python examples/lda_beside_pca.py [FILE.png]"""
 
 import sys
 
@@ -15,6 +15,7 @@ def main(path: str) -> None:
     across = random.normal(1.8 * labels, 0.35)
     rows = np.column_stack([along, across]) @ np.array([[0.9, 0.44], [-0.44, 0.9]])
     lda_beside_pca(rows, np.array(["a", "b"])[labels]).savefig(path, dpi=90)
+    print(f"Wrote {path}")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 struct RowBlock : RowSelection {
   /// Whether all rows are of one class. Then only the first `class_start` is set.
   bool uniform = false;
-  std::array<Index, kBlockRows> class_start;  ///< Of the row's class, in `pilots`.
+  HWY_ALIGN std::array<Index, kBlockRows> class_start;  ///< Of the row's class, in `pilots`.
 
   const double* pilots = nullptr;
   double* sums = nullptr;             ///< Σ w z of each class, which a panel's pack() adds to.
@@ -87,6 +87,7 @@ class BlockClasses {
     block.uniform = classes_ == 1 || find_places(labels, block);
     const Index known = block.uniform ? 1 : block.count;
     if (const auto pitch = static_cast<int>(pitch_ * copies_); few_) {  // 32 bits vectorise better.
+#pragma GCC unroll 2
       for (Index r = 0; r < known; ++r) block.class_start[r] = places_[r] * pitch + turns_[r];
     } else {
       for (Index r = 0; r < known; ++r) block.class_start[r] = Index{places_[r]} * pitch;
@@ -147,7 +148,10 @@ class BlockClasses {
     } else {
       find(static_cast<const std::int64_t*>(labels.data) + block.first * stride);
     }
-    return places_[0] == places_[count - 1] &&
+    // Among few classes, two rows agree often enough to upset the branch predictor.
+    int differences = 0;
+    for (const Index r : {count / 4, count / 2, count - 1}) differences |= places_[r] ^ places_[0];
+    return differences == 0 &&
            std::equal(places_.begin() + 1, places_.begin() + count, places_.begin());
   }
 
@@ -194,9 +198,9 @@ class BlockClasses {
   Workspace run_weights_;
   double* weights_ = nullptr;
   Index recent_rows_ = 0;
-  std::array<std::array<std::uint8_t, kTallies>, kFewClasses> tallies_{};
-  std::array<int, kBlockRows> places_{};
-  std::array<int, kBlockRows> turns_{};  // Where each row's copy starts.
+  HWY_ALIGN std::array<std::array<std::uint8_t, kTallies>, kFewClasses> tallies_{};
+  HWY_ALIGN std::array<int, kBlockRows> places_{};
+  HWY_ALIGN std::array<int, kBlockRows> turns_{};  // Where each row's copy starts.
 };
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

@@ -18,6 +18,7 @@
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/cpu/block_classes-inl.hpp"
+#include "kernels/cpu/narrow_triangle-inl.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "kernels/cpu/thin_triangle-inl.hpp"
 #include "kernels/cpu/tiny_triangle-inl.hpp"
@@ -149,10 +150,9 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
       width * ((totals.products != nullptr ? width / 2 : 1) + totals.classes.count);
   const Index team = std::min<Index>(threads, ceil_div(slice_doubles, kDoublesPerThread));
   const Index teams = std::clamp<Index>(count / kMinSliceRows, 1, threads / team);
-  const Index slices =
-      teams * (teams == 1 ? 1
-                          : slices_for_each_team(count / teams * width,
-                                                 slice_doubles + kBlockRows * width));
+  const Index turns =
+      slices_for_each_team(count / teams * width, slice_doubles + kBlockRows * width);
+  const Index slices = teams == 1 ? 1 : teams * turns;
 
   std::vector<Worker> workers;
   workers.reserve(slices * team);

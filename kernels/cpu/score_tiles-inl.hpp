@@ -31,7 +31,8 @@ struct Sweep {
   Index panel_rows;
 };
 
-/// The panel gets, for each vector of columns, that vector of every row.
+/// With kKeeps, the panel gets, for each vector of columns, that vector of every row. With kDots,
+/// each row's dot product with the factors is added to its place in `dots`.
 template <class T, bool kKeeps, bool kDots>
 HWY_NOINLINE void sweep_rows(const Sweep& given, Lookahead& lookahead) {
   const Sweep sweep = given;
@@ -65,7 +66,7 @@ HWY_NOINLINE void sweep_rows(const Sweep& given, Lookahead& lookahead) {
   }
 }
 
-/// The panel gets the columns one after another.
+/// The same for columns that run down, which the panel gets one after another.
 template <class T, bool kKeeps, bool kDots>
 HWY_NOINLINE void sweep_columns(const Sweep& given, Lookahead& lookahead) {
   const Sweep sweep = given;

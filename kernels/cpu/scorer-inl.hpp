@@ -91,8 +91,8 @@ class Scorer {
     for (const Workspace* memory : {&panel_, &partial_scores_, &dots_, &scores_}) memory->clear();
     const Index unit = sweep_rows_at_once();
     const Index end = first + rows_in_squares(x_, first, last - first) / unit * unit;
-    if (plan_->tiled == 0 && !down_ && x_.leading == x_.cols)
-      first = take_streams(first, end, take);
+    const bool dense_rows = !down_ && x_.leading == x_.cols;
+    if (plan_->tiled == 0 && dense_rows) first = take_streams(first, end, take);
     for (Index count = 0; first < end; first += count) {
       count = std::min(block_rows_, end - first);
       Lookahead ahead;
@@ -163,10 +163,13 @@ class Scorer {
 
   template <class T>
   SweepFunction sweep_for() const {
-    if (plan_->tiled == 0)
-      return down_ ? &sweep_columns<T, false, true> : &sweep_rows<T, false, true>;
-    if (plan_->dotted) return down_ ? &sweep_columns<T, true, true> : &sweep_rows<T, true, true>;
-    return down_ ? &sweep_columns<T, true, false> : &sweep_rows<T, true, false>;
+    if (plan_->tiled == 0) return sweep_for<T, false, true>();
+    return plan_->dotted ? sweep_for<T, true, true>() : sweep_for<T, true, false>();
+  }
+
+  template <class T, bool kKeeps, bool kDots>
+  SweepFunction sweep_for() const {
+    return down_ ? &sweep_columns<T, kKeeps, kDots> : &sweep_rows<T, kKeeps, kDots>;
   }
 
   void multiply(SweepFunction sweep, const MatrixView& x, Index first, Index count,

@@ -19,7 +19,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-/// A step takes one vector of rows, and a round prefetches once.
+/// A step takes one vector of rows, and a round ticks the lookahead once.
 inline constexpr Index kRoundSteps = 4;
 
 /// Calls `step(u)`, with a u below kRoundSteps that the compiler knows.
@@ -171,8 +171,9 @@ class ThinPanel {
         Square z;
         for (Index i = 0; i < kLanes; ++i) z[i] = load_doubles(from + lines[i] + col);
         if constexpr (kRunsDown) transpose(z);
-        for (Index r = 0; r < kLanes; ++r)
+        for (Index r = 0; r < kLanes; ++r) {
           z[r] = hn::Sub(z[r], load_doubles(pilots + starts[r] + col));
+        }
         for (Index r = 0; r < kLanes; ++r) add_to(sums + starts[r] + col, z[r]);
         store_columns(z, to + col * kLanes);
       }

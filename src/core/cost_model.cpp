@@ -7,8 +7,6 @@ namespace {
 
 /// Narrow products may have to be redone, so they must promise this share of the time or less.
 constexpr double kWorthwhileShare = 0.8;
-/// Up to here a fit is refined to all its digits, at no cost that matters.
-constexpr Index kMostSmallValues = 100'000;
 /// Each panel of rows pays a float64 product for each class.
 constexpr double kPanelRows = 4096;
 constexpr Index kMostClasses = 1024;
@@ -92,7 +90,7 @@ DType choose_product(const Rates& rates, const Workload& work, Precision precisi
   const DType narrow = coarse ? DType::float16 : DType::float32;
   if (precision != Precision::automatic) return narrow;
   const bool tall =
-      work.rows >= 2 * work.width + work.classes && work.rows > kMostSmallValues / work.width;
+      work.rows >= 2 * work.width + work.classes && work.rows > kAlwaysRefinedValues / work.width;
   return tall && cost_in(narrow) < kWorthwhileShare * costs.in_float64() ? narrow : DType::float64;
 }
 

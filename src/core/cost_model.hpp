@@ -9,6 +9,9 @@
 
 namespace tallfit {
 
+/// On so few values a pass costs nothing, so a fit is refined to all its digits.
+inline constexpr Index kAlwaysRefinedValues = 100'000;
+
 /// For each second. Only their ratios matter, but for the choice between devices.
 struct Rates {
   /// Flops of a scatter's triangle, by the type of its products. 0 if the device has none.

@@ -8,6 +8,7 @@
 
 #include "src/algebra/rank.hpp"
 #include "src/core/collective.hpp"
+#include "src/core/cost_model.hpp"
 #include "src/core/matrix_ops.hpp"
 #include "src/models/narrow_regression.hpp"
 #include "src/models/narrow_solves.hpp"
@@ -25,8 +26,6 @@ constexpr double kMostRefinableCondition = 1e11;
 constexpr double kMostConditionForInference = 1e7;
 /// Past this, the residuals may be too small to be worked out from those before a step.
 constexpr double kMostNarrowCancellation = 1e5;
-/// On so few values a pass costs nothing.
-constexpr Index kAlwaysRefinedValues = 100'000;
 
 class Solve {
  public:

@@ -40,7 +40,7 @@ class Mapper {
         out_(out),
         store_(rows.x, out),
         scorer_(rows.x, plan),
-        turned_(round_up(map.outputs, kLanes) * kLanes) {}
+        turned_(map.outputs * kLanes) {}
 
   Index block_rows() const { return scorer_.block_rows(); }
 
@@ -89,17 +89,19 @@ class Mapper {
     }
   }
 
-  /// Returns the scores of kLanes rows as a vector for each output.
-  HWY_INLINE double* turn(const double* scores) const {
+  /// Calls `take(j, vector)` with output j of kLanes rows.
+  template <class Take>
+  HWY_INLINE void for_each_output(const double* scores, Take take) const {
     const Index outputs = map_.outputs;
-    double* const turned = turned_.data();
-    for (Index j = 0; j < outputs; j += kLanes) {
+    for (Index left = 0; left < outputs; left += kLanes) {
       Square square;
-      load_square(scores + j, outputs, square);
+      load_square(scores + left, outputs, square);
       transpose(square);
-      for (Index i = 0; i < kLanes; ++i) hn::Store(square[i], kDoubles, turned + (j + i) * kLanes);
+#pragma GCC unroll 8
+      for (Index i = 0; i < kLanes; ++i) {
+        if (left + i < outputs) take(left + i, square[i]);
+      }
     }
-    return turned;
   }
 
   void apply_softmax(double* scores) const {
@@ -107,12 +109,13 @@ class Mapper {
     const Vector lowest = hn::Set(kDoubles, -800.0);
     const bool logs = map_.ending == Ending::log_softmax;
     const Index outputs = map_.outputs;
-    double* const turned = turn(scores);
+    double* const turned = turned_.data();
     double* const end = turned + outputs * kLanes;
-    Vector largest = hn::Load(kDoubles, turned);
-    for (const double* at = turned + kLanes; at != end; at += kLanes) {
-      largest = hn::Max(largest, hn::Load(kDoubles, at));
-    }
+    Vector largest = hn::Set(kDoubles, -HUGE_VAL);
+    for_each_output(scores, [&](Index j, Vector score) HWY_ATTR {
+      largest = hn::Max(largest, score);
+      hn::Store(score, kDoubles, turned + j * kLanes);
+    });
     Vector total = hn::Zero(kDoubles);
     for (double* at = turned; at != end; at += kLanes) {
       const Vector gap = hn::Sub(hn::Load(kDoubles, at), largest);
@@ -135,14 +138,16 @@ class Mapper {
     const std::int64_t* const labels = map_.labels;
     const hn::RebindToSigned<Doubles> integers;
     for (Index top = 0; top < count; top += kLanes) {
-      const double* const turned = turn(scores + top * outputs);
-      Vector best = hn::Load(kDoubles, turned);
+      Vector best = hn::Set(kDoubles, -HUGE_VAL);
       auto winner = hn::Set(integers, labels[0]);
-      for (Index j = 1; j < outputs; ++j) {
-        const Vector score = hn::Load(kDoubles, turned + j * kLanes);
+      for_each_output(scores + top * outputs, [&](Index j, Vector score) HWY_ATTR {
         const auto better = hn::RebindMask(integers, hn::Gt(score, best));
         best = hn::Max(best, score);
         winner = hn::IfThenElse(better, hn::Set(integers, labels[j]), winner);
+      });
+      if (stride == 1 && top + kLanes <= count) {
+        hn::StoreU(winner, integers, to + top);
+        continue;
       }
       HWY_ALIGN std::int64_t winners[kLanes];
       hn::Store(winner, integers, winners);
@@ -155,7 +160,7 @@ class Mapper {
   OutputView out_;
   ScoreStore store_;
   Scorer scorer_;
-  Workspace turned_;
+  Workspace turned_;  // For softmax, a vector of rows for each output.
 };
 
 }  // namespace

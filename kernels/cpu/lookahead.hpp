@@ -43,7 +43,8 @@ class Lookahead {
     const Index run_bytes = (by_rows ? part.cols : part.rows) * size_of(part.type);
     const Index pitch = part.leading * size_of(part.type);
     if (pitch - run_bytes < kCacheLine) {
-      burst_ = {kGaplessLines, kCacheLine};
+      burst_ = {std::max(kLeastGaplessLines, ceil_div(runs * pitch, ticks_ * kCacheLine)),
+                kCacheLine};
       along_ = {ceil_div(runs * pitch, burst_.span()), burst_.span()};
       bursts_ = along_.count;
     } else if (runs > 0) {
@@ -74,7 +75,7 @@ class Lookahead {
   };
 
  private:
-  static constexpr Index kGaplessLines = 4;
+  static constexpr Index kLeastGaplessLines = 4;
   /// A burst takes a line from each of a group of rows or columns. On Zen 3, 4 to 8 streams read a
   /// third faster than 1, and 16 are slower again.
   static constexpr Index kMostStreams = 8;

@@ -1,7 +1,7 @@
-// The inner loops of the affine pass. A sweep widens and centres some rows, and can multiply them
-// by one output's factors on the way. A register tile takes the other outputs from the sweep's
-// panel, with its vectors across the outputs, so that nothing has to be transposed. Compiled once
-// for each Highway target.
+// The inner loops of the affine pass. A sweep widens and centres some rows, and takes up to three
+// outputs as dot products on the way. A register tile takes the others from the sweep's panel, with
+// its vectors across the outputs, so that nothing has to be transposed. Compiled once for each
+// Highway target.
 #if defined(TALLFIT_CPU_SCORE_TILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALLFIT_CPU_SCORE_TILES_INL
 #undef TALLFIT_CPU_SCORE_TILES_INL
@@ -10,6 +10,8 @@
 #endif
 
 #include <hwy/highway.h>
+
+#include <algorithm>
 
 #include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/squares-inl.hpp"
@@ -23,59 +25,71 @@ struct Sweep {
   Index pitch;  ///< From one row to the next, or if columns run down, between them.
   Index rows;   ///< A multiple of kLanes, or if columns run down, of its square.
   Index cols;
-  const double* centre;  ///< Padded to whole vectors, like `factors`.
-  const double* factors;
+  const double* centre;   ///< Padded to whole vectors.
+  const double* factors;  ///< The same, for each dot product.
+  Index factor_pitch;
   const double* bias;  ///< Null to go on from the present dots.
   double* dots;
+  Index dot_pitch;
   double* panel;
   Index panel_rows;
+
+  Vector dots_so_far(Index k, Index row) const {
+    return bias != nullptr ? hn::Set(kDoubles, bias[k])
+                           : hn::Load(kDoubles, dots + k * dot_pitch + row);
+  }
 };
 
-/// With kKeeps, the panel gets, for each vector of columns, that vector of every row. With kDots,
-/// each row's dot product with the factors is added to its place in `dots`.
-template <class T, bool kKeeps, bool kDots>
+/// Adds kDots dot products of each row to `dots`. With kKeeps, the panel gets, for each vector of
+/// columns, that vector of every row.
+template <class T, bool kKeeps, Index kDots>
 HWY_NOINLINE void sweep_rows(const Sweep& given, Lookahead& lookahead) {
   const Sweep sweep = given;
   Lookahead::Pacer ahead(lookahead);
   const Index whole = sweep.cols - sweep.cols % kLanes;
   const auto live = hn::FirstN(kDoubles, sweep.cols - whole);
-  const Vector bias = hn::Set(kDoubles, sweep.bias != nullptr ? *sweep.bias : 0);
   const T* rows = static_cast<const T*>(sweep.x);
   for (Index top = 0; top < sweep.rows; top += kLanes, rows += kLanes * sweep.pitch) {
-    Square sums;
-    zero(sums);
+    Square sums[std::max<Index>(kDots, 1)];
+#pragma GCC unroll 3
+    for (Square& square : sums) zero(square);
     double* to = sweep.panel + top * kLanes;
     const auto take = [&](Index col, bool partial) HWY_ATTR __attribute__((always_inline)) {
       ahead.tick();
       const Vector centre = hn::Load(kDoubles, sweep.centre + col);
-      const Vector factors = hn::Load(kDoubles, sweep.factors + col);
+      Vector factors[std::max<Index>(kDots, 1)];
+      for (Index k = 0; k < kDots; ++k)
+        factors[k] = hn::Load(kDoubles, sweep.factors + k * sweep.factor_pitch + col);
+#pragma GCC unroll 8
       for (Index r = 0; r < kLanes; ++r) {
-        const Vector z = hn::Sub(load_doubles(rows + r * sweep.pitch + col), centre);
+        Vector z = hn::Sub(load_doubles(rows + r * sweep.pitch + col), centre);
         if constexpr (kKeeps) hn::Store(z, kDoubles, to + r * kLanes);
-        sums[r] = hn::MulAdd(partial ? hn::IfThenElseZero(live, z) : z, factors, sums[r]);
+        if (partial) z = hn::IfThenElseZero(live, z);
+        for (Index k = 0; k < kDots; ++k) sums[k][r] = hn::MulAdd(z, factors[k], sums[k][r]);
       }
       to += sweep.panel_rows * kLanes;
     };
 #pragma GCC unroll 1
     for (Index col = 0; col < whole; col += kLanes) take(col, false);
     if (whole < sweep.cols) take(whole, true);
-    if constexpr (kDots) {
-      const Vector start = sweep.bias != nullptr ? bias : hn::Load(kDoubles, sweep.dots + top);
-      hn::Store(hn::Add(start, sums_of_lanes(sums)), kDoubles, sweep.dots + top);
+#pragma GCC unroll 3
+    for (Index k = 0; k < kDots; ++k) {
+      hn::Store(hn::Add(sweep.dots_so_far(k, top), sums_of_lanes(sums[k])), kDoubles,
+                sweep.dots + k * sweep.dot_pitch + top);
     }
   }
 }
 
 /// The same for columns that run down, which the panel gets one after another.
-template <class T, bool kKeeps, bool kDots>
+template <class T, bool kKeeps, Index kDots>
 HWY_NOINLINE void sweep_columns(const Sweep& given, Lookahead& lookahead) {
   const Sweep sweep = given;
   Lookahead::Pacer ahead(lookahead);
   for (Index top = 0; top < sweep.rows; top += kLanes * kLanes) {
-    Square sums;
-    for (Index i = 0; i < kLanes; ++i) {
-      sums[i] = sweep.bias != nullptr ? hn::Set(kDoubles, *sweep.bias)
-                                      : hn::Load(kDoubles, sweep.dots + top + i * kLanes);
+    Square sums[std::max<Index>(kDots, 1)];
+#pragma GCC unroll 24
+    for (Index i = 0; i < kDots * kLanes; ++i) {
+      sums[i / kLanes][i % kLanes] = sweep.dots_so_far(i / kLanes, top + i % kLanes * kLanes);
     }
     const T* from = static_cast<const T*>(sweep.x) + top;
     double* to = sweep.panel + top;
@@ -83,15 +97,20 @@ HWY_NOINLINE void sweep_columns(const Sweep& given, Lookahead& lookahead) {
     for (Index j = 0; j < sweep.cols; ++j, from += sweep.pitch, to += sweep.panel_rows) {
       ahead.tick();
       const Vector centre = hn::Set(kDoubles, sweep.centre[j]);
-      const Vector factor = hn::Set(kDoubles, sweep.factors[j]);
+      Vector factors[std::max<Index>(kDots, 1)];
+      for (Index k = 0; k < kDots; ++k)
+        factors[k] = hn::Set(kDoubles, sweep.factors[k * sweep.factor_pitch + j]);
+#pragma GCC unroll 8
       for (Index i = 0; i < kLanes; ++i) {
         const Vector z = hn::Sub(load_doubles(from + i * kLanes), centre);
         if constexpr (kKeeps) hn::Store(z, kDoubles, to + i * kLanes);
-        sums[i] = hn::MulAdd(z, factor, sums[i]);
+        for (Index k = 0; k < kDots; ++k) sums[k][i] = hn::MulAdd(z, factors[k], sums[k][i]);
       }
     }
-    for (Index i = 0; kDots && i < kLanes; ++i) {
-      hn::Store(sums[i], kDoubles, sweep.dots + top + i * kLanes);
+#pragma GCC unroll 24
+    for (Index i = 0; i < kDots * kLanes; ++i) {
+      hn::Store(sums[i / kLanes][i % kLanes], kDoubles,
+                sweep.dots + i / kLanes * sweep.dot_pitch + top + i % kLanes * kLanes);
     }
   }
 }

@@ -31,15 +31,18 @@ struct ScorePlan {
 
   ScorePlan(const AffineMap& map, Index cols)
       : outputs(map.outputs),
-        dotted(outputs == 1 || outputs % kLanes == 1),
-        tiled(round_up(dotted ? outputs - 1 : outputs, kLanes)),
-        centre(round_up(cols, kLanes)),
-        last_factors(round_up(cols, kLanes)),
+        dotted(choose_dotted(outputs, cols)),
+        tiled(round_up(outputs - dotted, kLanes)),
+        padded_cols(round_up(cols, kLanes)),
+        centre(padded_cols),
+        factors(dotted * padded_cols),
         coef(tiled * cols),
-        bias(std::max(tiled, outputs)) {
-    for (const Workspace* memory : {&centre, &last_factors, &coef, &bias}) memory->clear();
+        bias(tiled + dotted) {
+    for (const Workspace* memory : {&centre, &factors, &coef, &bias}) memory->clear();
     std::copy_n(map.centre, cols, centre.data());
-    std::copy_n(map.coef + (outputs - 1) * cols, cols, last_factors.data());
+    for (Index k = 0; k < dotted; ++k) {
+      std::copy_n(map.coef + (tiled + k) * cols, cols, factors.data() + k * padded_cols);
+    }
     std::copy_n(map.bias, outputs, bias.data());
     // The last comes first, since what it spills into the next row is for the others to overwrite.
     const Index count = ceil_div(tiled / kLanes, kMostOutputVectors);
@@ -56,13 +59,21 @@ struct ScorePlan {
   }
 
   Index outputs;
-  bool dotted;  ///< Whether the sweep takes the last output, which would be alone in its vector.
-  Index tiled;  ///< The other outputs, padded to whole vectors.
+  Index dotted;  ///< The last outputs, which the sweep takes.
+  Index tiled;   ///< The others, padded to whole vectors.
+  Index padded_cols;
   std::vector<Bundle> bundles;
   Workspace centre;
-  Workspace last_factors;
+  Workspace factors;
   Workspace coef;
   Workspace bias;
+
+ private:
+  /// Those that would leave most of a vector empty. Long rows repay a third, if it saves the panel.
+  static Index choose_dotted(Index outputs, Index cols) {
+    if (outputs <= (cols >= 8 * kLanes ? 3 : 2)) return outputs;
+    return outputs % kLanes <= 2 ? outputs % kLanes : 0;
+  }
 };
 
 /// One thread's scores.
@@ -78,9 +89,9 @@ class Scorer {
         sweep_(visit_float_type(x.type, [&]<class T>(T) { return sweep_for<T>(); })),
         panel_(plan.tiled > 0 ? panel_rows_ * round_up(chunk_cols_, kLanes) : 0),
         partial_scores_(x.cols > chunk_cols_ ? block_rows_ * plan.tiled : 0),
-        dots_(block_rows_),
+        dots_(block_rows_ * plan.dotted),
         scores_(block_rows_ * plan.outputs + kLanes),
-        last_rows_(sweep_rows_at_once() * round_up(x.cols, kLanes)) {}
+        last_rows_(sweep_rows_at_once() * plan.padded_cols) {}
 
   Index block_rows() const { return block_rows_; }
 
@@ -116,7 +127,7 @@ class Scorer {
   static constexpr Index kPanelBytes = 12288;
   static constexpr Index kColumnBlockScores = 4096;
 
-  /// One output is bound by memory, so it reads several parts of the rows by turns. Returns the
+  /// A sweep alone is bound by memory, so it reads several parts of the rows by turns. Returns the
   /// first row that is left over.
   template <class Take>
   Index take_streams(Index first, Index last, Take take) const {
@@ -147,8 +158,9 @@ class Scorer {
   /// The rows of one sweep, which stay in L1 with their scores.
   Index choose_panel_rows() const {
     if (plan_->tiled == 0) {
-      return round_up(ceil_div(kPanelBytes / 2, chunk_cols_ * size_of(x_.type) + 8),
-                      sweep_rows_at_once());
+      return round_up(
+          ceil_div(kPanelBytes / 2, chunk_cols_ * size_of(x_.type) + 8 * plan_->outputs),
+          sweep_rows_at_once());
     }
     return round_up(ceil_div(kPanelBytes, 8 * (round_up(chunk_cols_, kLanes) +
                                                std::min<Index>(plan_->outputs, 16))),
@@ -163,11 +175,14 @@ class Scorer {
 
   template <class T>
   SweepFunction sweep_for() const {
-    if (plan_->tiled == 0) return sweep_for<T, false, true>();
-    return plan_->dotted ? sweep_for<T, true, true>() : sweep_for<T, true, false>();
+    const std::array alone{sweep_for<T, false, 1>(), sweep_for<T, false, 2>(),
+                           sweep_for<T, false, 3>()};
+    const std::array keeping{sweep_for<T, true, 0>(), sweep_for<T, true, 1>(),
+                             sweep_for<T, true, 2>()};
+    return plan_->tiled == 0 ? alone[plan_->dotted - 1] : keeping[plan_->dotted];
   }
 
-  template <class T, bool kKeeps, bool kDots>
+  template <class T, bool kKeeps, Index kDots>
   SweepFunction sweep_for() const {
     return down_ ? &sweep_columns<T, kKeeps, kDots> : &sweep_rows<T, kKeeps, kDots>;
   }
@@ -175,7 +190,7 @@ class Scorer {
   void multiply(SweepFunction sweep, const MatrixView& x, Index first, Index count,
                 Lookahead& ahead) const {
     const ScorePlan& plan = *plan_;
-    double* const dots = plan.tiled == 0 ? scores_.data() : dots_.data();
+    double* const dots = plan.outputs == 1 ? scores_.data() : dots_.data();
     for (Index col = 0; col < x.cols; col += chunk_cols_) {
       const Index cols = std::min(chunk_cols_, x.cols - col);
       if (down_) ahead = Lookahead(next_chunk(x, first, count, col + cols), ticks(count, cols));
@@ -186,20 +201,28 @@ class Scorer {
                .rows = rows,
                .cols = cols,
                .centre = plan.centre.data() + col,
-               .factors = plan.last_factors.data() + col,
-               .bias = col == 0 ? plan.bias.data() + plan.outputs - 1 : nullptr,
+               .factors = plan.factors.data() + col,
+               .factor_pitch = plan.padded_cols,
+               .bias = col == 0 ? plan.bias.data() + plan.tiled : nullptr,
                .dots = dots + top,
+               .dot_pitch = block_rows_,
                .panel = panel_.data(),
                .panel_rows = panel_rows_},
               ahead);
         multiply_panel(top, rows, col, cols, ahead);
       }
     }
-    if (!plan.dotted || plan.tiled == 0) return;
-    double* const last_scores = scores_.data() + plan.outputs - 1;
-    const Index pitch = plan.outputs;
+    if (plan.outputs > 1) move_dots_into_rows(count);
+  }
+
+  void move_dots_into_rows(Index count) const {
+    const Index outputs = plan_->outputs;
+    for (Index k = 0; k < plan_->dotted; ++k) {
+      const double* const from = dots_.data() + k * block_rows_;
+      double* const to = scores_.data() + plan_->tiled + k;
 #pragma GCC unroll 4
-    for (Index r = 0; r < count; ++r) last_scores[r * pitch] = dots[r];
+      for (Index r = 0; r < count; ++r) to[r * outputs] = from[r];
+    }
   }
 
   void multiply_panel(Index top, Index rows, Index col, Index cols, Lookahead& ahead) const {
@@ -240,7 +263,7 @@ class Scorer {
   /// The rows past the last repeat it, and so stay finite. The layout is the same, so that a row's
   /// score does not depend on where the row is.
   MatrixView padded_copy(const MatrixView& rows) const {
-    const Index width = round_up(rows.cols, kLanes);
+    const Index width = plan_->padded_cols;
     const Index height = sweep_rows_at_once();
     const OutputView copy = down_ ? column_major(last_rows_.data(), height, width)
                                   : row_major(last_rows_.data(), height, width);

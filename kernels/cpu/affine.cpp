@@ -63,6 +63,7 @@ class Mapper {
     zero(squares);
     Index checked = 0;
     for (; checked + kSums * kLanes <= count; checked += kSums * kLanes) {
+#pragma GCC unroll 8
       for (Index i = 0; i < kSums; ++i) {
         const Vector values = hn::Load(kDoubles, scores + checked + i * kLanes);
         squares[i] = hn::MulAdd(values, values, squares[i]);

@@ -106,6 +106,7 @@ class Lines {
           const Vector centre = centre_at(col);
           Vector factors[kCount];
           for (Index k = 0; k < kCount; ++k) factors[k] = load_doubles(vectors + k * pitch + col);
+#pragma GCC unroll 8
           for (Index r = 0; r < kRows; ++r) {
             const Vector z = vector_at(lines_[top + r] + col, centre);
             for (Index k = 0; k < kCount; ++k) sums[k][r] = hn::MulAdd(z, factors[k], sums[k][r]);
@@ -180,6 +181,7 @@ class Lines {
           factor[k] = hn::Set(kDoubles, factors[k * kBlockRows + r]);
         }
         const T* const line = lines_[r] + col;
+#pragma GCC unroll 4
         for (Index v = 0; v < kVectors; ++v) {
           const Vector z = vector_at(line + v * kLanes, centre[v]);
           for (Index k = 0; k < kCount; ++k) total[k][v] = hn::MulAdd(z, factor[k], total[k][v]);

@@ -134,7 +134,10 @@ TEST_P(AffinePass, OnlyScoresOutOfRangeAreRefused) {
       predict(context(), model, Stored(context(), x), out.output());
       EXPECT_EQ(out.read(), Stored(context(), x, {type}).values());
       model.coef(0, 0) = -2;
-      EXPECT_THROW(predict(context(), model, Stored(context(), x), out.output()), Error);
+      EXPECT_TRUE(throws<NumericalError>("overflows", [&] {
+        predict(context(), model, Stored(context(), x), out.output());
+        context().synchronize();
+      }));
     }
   }
 }

@@ -177,8 +177,9 @@ class BlockClasses {
       for (Index lane = 0; lane < kTallies; ++lane) {
         std::uint8_t members = tallies_[k][lane];
 #pragma GCC unroll 4
-        for (Index top = 0; top < kBlockRows; top += kTallies)
+        for (Index top = 0; top < kBlockRows; top += kTallies) {
           members += places[top + lane] == k ? 1 : 0;
+        }
         tallies_[k][lane] = members;
       }
     }

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <vector>
 
+#include "kernels/common/arithmetic.hpp"
 #include "src/bench/timing.hpp"
 
 namespace tallfit::bench {
@@ -40,7 +41,7 @@ void Suite::add_shape(Device device, const Shape& shape, int round) {
                                  })
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond)
-        ->Iterations((runs_for(operation, shape) + rounds_ - 1) / rounds_);
+        ->Iterations(ceil_div(runs_for(operation, shape), rounds_));
   }
 }
 

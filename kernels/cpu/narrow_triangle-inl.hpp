@@ -67,8 +67,9 @@ class NarrowTriangle final : public Triangle {
 
   void narrow(const RowBlock& block) {
     std::array<double, kBlockRows> roots;
-    for (Index r = 0; r < block.count; ++r)
+    for (Index r = 0; r < block.count; ++r) {
       roots[r] = block.listed ? std::sqrt(block.weight[r]) : 1;
+    }
     for (Index left = 0; left < width_; left += kStrip) {
       HWY_ALIGN double squares[kStrip];
       narrow_strip(left, roots.data(), block.count, squares);
@@ -90,8 +91,9 @@ class NarrowTriangle final : public Triangle {
     Vector scales[kTileVectors];
     Vector sums[kTileVectors];
     zero(sums);
-    for (Index v = 0; v < kTileVectors; ++v)
+    for (Index v = 0; v < kTileVectors; ++v) {
       scales[v] = load_doubles(scales_.data() + left + v * kLanes);
+    }
     for (Index r = 0; r < count; ++r) {
       const Vector root = hn::Set(kDoubles, roots[r]);
       for (Index v = 0; v < kTileVectors; ++v) {

@@ -80,8 +80,9 @@ class ScoreStore {
   static HWY_INLINE void convert(const double* from, Index count, T* to) {
     Index i = 0;
 #pragma GCC unroll 2
-    for (; i + kLanesOf<T> <= count; i += kLanesOf<T>)
+    for (; i + kLanesOf<T> <= count; i += kLanesOf<T>) {
       hn::StoreU(load_as<T>(from + i), hn::ScalableTag<T>(), to + i);
+    }
     for (; i < count; ++i) to[i] = static_cast<T>(from[i]);
   }
 

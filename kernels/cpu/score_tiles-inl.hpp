@@ -58,8 +58,9 @@ HWY_NOINLINE void sweep_rows(const Sweep& given, Lookahead& lookahead) {
       ahead.tick();
       const Vector centre = hn::Load(kDoubles, sweep.centre + col);
       Vector factors[std::max<Index>(kDots, 1)];
-      for (Index k = 0; k < kDots; ++k)
+      for (Index k = 0; k < kDots; ++k) {
         factors[k] = hn::Load(kDoubles, sweep.factors + k * sweep.factor_pitch + col);
+      }
 #pragma GCC unroll 8
       for (Index r = 0; r < kLanes; ++r) {
         Vector z = hn::Sub(load_doubles(rows + r * sweep.pitch + col), centre);
@@ -98,8 +99,9 @@ HWY_NOINLINE void sweep_columns(const Sweep& given, Lookahead& lookahead) {
       ahead.tick();
       const Vector centre = hn::Set(kDoubles, sweep.centre[j]);
       Vector factors[std::max<Index>(kDots, 1)];
-      for (Index k = 0; k < kDots; ++k)
+      for (Index k = 0; k < kDots; ++k) {
         factors[k] = hn::Set(kDoubles, sweep.factors[k * sweep.factor_pitch + j]);
+      }
 #pragma GCC unroll 8
       for (Index i = 0; i < kLanes; ++i) {
         const Vector z = hn::Sub(load_doubles(from + i * kLanes), centre);

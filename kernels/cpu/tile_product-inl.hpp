@@ -80,8 +80,7 @@ HWY_NOINLINE void multiply_tile(const Tile<Real>& tile, Lookahead& lookahead) {
     for (Index v = 0; v < kVectors; ++v) {
       Reals sum = sums[0][i][v];
       for (Index set = 1; set < kSets; ++set) sum = hn::Add(sum, sums[set][i][v]);
-      Real* const to = c + i * kPitch + v * kWidth;
-      hn::Store(hn::Add(sum, hn::Load(kReals, to)), kReals, to);
+      add_to(c + i * kPitch + v * kWidth, sum);
     }
   }
 }

@@ -133,8 +133,9 @@ class TinyTriangle final : public Triangle {
     });
     double* const to = sums_.data();
 #pragma GCC unroll 20
-    for (Index k = 0; k < kSets * kSums; ++k)
+    for (Index k = 0; k < kSets * kSums; ++k) {
       add_to(to + k / kSets * kLanes, sums[k % kSets][k / kSets]);
+    }
   }
 
   Index width_;

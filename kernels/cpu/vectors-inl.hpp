@@ -70,8 +70,10 @@ HWY_INLINE void add_product(Values& sum, Values a, Values b) {
 #endif
 }
 
-HWY_INLINE void add_to(double* total, Vector value) {
-  hn::StoreU(hn::Add(value, load_doubles(total)), kDoubles, total);
+template <class Real, class Values>
+HWY_INLINE void add_to(Real* total, Values values) {
+  constexpr hn::ScalableTag<Real> kReals;
+  hn::StoreU(hn::Add(values, hn::LoadU(kReals, total)), kReals, total);
 }
 
 template <class Values, std::size_t kCount>

@@ -53,8 +53,8 @@ TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_ro
 
 TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
   for_each_instruction_set([](Context& context) {
-    for (const Index cols : {1, 3, 9, 70}) {
-      for (Index outputs = 1; outputs <= 18; ++outputs) {
+    for (const Index cols : {1, 3, 9, 70, 301, 2311}) {
+      for (Index outputs = 1; outputs <= (cols < 1000 ? 27 : 2); ++outputs) {
         RegressionModel model;
         model.coef = random_matrix(outputs, cols, 4);
         model.intercept.assign(outputs, 0.5);

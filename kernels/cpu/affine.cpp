@@ -1,6 +1,6 @@
 // The affine pass: scores = (X − centre) Wᵀ + b, ending in values, residuals, softmax or arg-max.
 //
-// A thread takes a slice of the rows, a block at a time, and leaves the block's scores in L1 in the
+// A thread takes a slice of the rows, a piece at a time, and leaves the piece's scores in L1 in the
 // order in which they are stored. A row costs 2np flops in float64 and is read once; memory is the
 // limit up to about five outputs.
 #undef HWY_TARGET_INCLUDE
@@ -42,46 +42,43 @@ class Mapper {
         scorer_(rows.x, plan),
         turned_(map.outputs * kLanes) {}
 
-  Index block_rows() const { return scorer_.block_rows(); }
-
   /// Returns whether every score was in range.
   bool map_rows(Index first, Index last) const {
-    bool in_range = true;
-    scorer_.for_each_block(first, last, [&](Index top, Index count, double* scores) HWY_ATTR {
-      in_range &= scores_in_range(scores, count * map_.outputs);
-      finish(top, count, scores);
+    bool sound = true;
+    scorer_.for_each_piece(first, last, [&](Index top, Index count, double* scores) HWY_ATTR {
+      sound &= finish(top, count, scores);
     });
     ScoreStore::publish();
-    return in_range;
+    return sound;
   }
 
  private:
-  /// A sum of squares that is well short of the limit settles it, at an FMA for each vector.
-  HWY_NOINLINE bool scores_in_range(const double* scores, Index count) const {
-    constexpr Index kSums = 8;
-    Vector squares[kSums];
-    zero(squares);
-    Index checked = 0;
-    for (; checked + kSums * kLanes <= count; checked += kSums * kLanes) {
-#pragma GCC unroll 8
-      for (Index i = 0; i < kSums; ++i) {
-        const Vector values = hn::Load(kDoubles, scores + checked + i * kLanes);
-        squares[i] = hn::MulAdd(values, values, squares[i]);
-      }
-    }
+  /// A sum of magnitudes that is short of the limit nearly always settles it.
+  bool in_range(const double* scores, Index count, double magnitudes) const {
     const double limit = largest_score(map_, out_);
-    const double length = std::sqrt(hn::GetLane(hn::SumOfLanes(kDoubles, total_of(squares))));
-    return std::all_of(scores + (length < limit / 2 ? checked : 0), scores + count,
-                       [limit](double score) { return std::abs(score) <= limit; });
+    return magnitudes < limit ||
+           std::all_of(
+               scores, scores + count, [limit](double score) { return std::abs(score) <= limit; });
   }
 
-  void finish(Index first, Index count, double* scores) const {
-    if (map_.ending == Ending::arg_max) return store_labels(first, count, scores);
-    if (map_.ending == Ending::residuals) subtract_targets(first, count, scores);
-    if (map_.ending == Ending::softmax || map_.ending == Ending::log_softmax) {
+  /// Returns whether the scores were in range.
+  bool finish(Index first, Index count, double* scores) const {
+    const Index size = count * map_.outputs;
+    if (map_.ending == Ending::values) {
+      return in_range(scores, size, store_.store(first, count, scores));
+    }
+    const bool sound = in_range(scores, size, sum_of_magnitudes(scores, size));
+    if (map_.ending == Ending::arg_max) {
+      store_labels(first, count, scores);
+      return sound;
+    }
+    if (map_.ending == Ending::residuals) {
+      subtract_targets(first, count, scores);
+    } else {
       for (Index top = 0; top < count; top += kLanes) apply_softmax(scores + top * map_.outputs);
     }
     store_.store(first, count, scores);
+    return sound;
   }
 
   void subtract_targets(Index first, Index count, double* scores) const {
@@ -171,14 +168,13 @@ bool apply_affine_for_target(const Rows& rows, const AffineMap& map, const Outpu
   const Index count = rows.count();
   const Index min_rows = ceil_div(kMinSliceFlops, rows.x.cols * map.outputs);
   const Index busy = std::clamp<Index>(count / min_rows, 1, threads);
-  const ScorePlan plan(map, rows.x.cols);
+  const ScorePlan plan(map, rows.x);
   std::vector<Mapper> mappers;
   mappers.reserve(busy);
   for (Index thread = 0; thread < busy; ++thread) mappers.emplace_back(rows, map, plan, out);
   const Index slices =
       busy * std::clamp<Index>(count / busy / (64 * min_rows), 1, kMostSlicesPerThread);
-  const Index slice_rows =
-      round_up(std::max<Index>(ceil_div(count, slices), 1), mappers[0].block_rows());
+  const Index slice_rows = round_up(std::max<Index>(ceil_div(count, slices), 1), plan.block_rows);
 
   bool in_range = true;
 #pragma omp parallel for schedule(dynamic) num_threads(static_cast<int>(busy)) \

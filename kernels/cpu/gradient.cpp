@@ -167,9 +167,9 @@ class Differ {
       add(r, [&](Vector value)
                  HWY_ATTR { return hn::IfThenElseZero(hn::FirstN(kDoubles, count - r), value); });
     }
-    sums[0] += hn::GetLane(hn::SumOfLanes(kDoubles, total));
-    sums[pass_.squares_at()] += hn::GetLane(hn::SumOfLanes(kDoubles, squares));
-    sums[pass_.weight_at()] += hn::GetLane(hn::SumOfLanes(kDoubles, weights));
+    sums[0] += sum_of_lanes(total);
+    sums[pass_.squares_at()] += sum_of_lanes(squares);
+    sums[pass_.weight_at()] += sum_of_lanes(weights);
   }
 
   Rows rows_;

@@ -12,6 +12,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -21,6 +22,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
+inline double sum_of_magnitudes(const double* scores, Index count) {
+  constexpr Index kSums = 8;
+  Vector sums[kSums];
+  zero(sums);
+  for (; count >= kSums * kLanes; count -= kSums * kLanes) {
+#pragma GCC unroll 8
+    for (Index i = 0; i < kSums; ++i, scores += kLanes) {
+      sums[i] = hn::Add(sums[i], hn::Abs(hn::Load(kDoubles, scores)));
+    }
+  }
+  double sum = sum_of_lanes(total_of(sums));
+  for (Index i = 0; i < count; ++i) sum += std::abs(scores[i]);
+  return sum;
+}
+
 class ScoreStore {
  public:
   ScoreStore(const MatrixView& x, const OutputView& out)
@@ -28,10 +44,10 @@ class ScoreStore {
         past_cache_(x.rows * (x.cols * size_of(x.type) + out.cols * size_of(out.type)) >
                     kMostCachedBytes) {}
 
-  /// `scores` is row-major.
-  void store(Index first, Index count, const double* scores) const {
+  /// `scores` is row-major. Returns the sum of their magnitudes, which costs next to nothing here.
+  double store(Index first, Index count, const double* scores) const {
     if (out_.type == DType::float64) return store_as<double>(first, count, scores);
-    store_as<float>(first, count, scores);
+    return store_as<float>(first, count, scores);
   }
 
   /// A thread must call this before another may read what it stored.
@@ -43,66 +59,66 @@ class ScoreStore {
   static constexpr Index kMostCachedBytes = Index{32} << 20;
 
   template <class T>
-  void store_as(Index first, Index count, const double* scores) const {
+  double store_as(Index first, Index count, const double* scores) const {
     const Index outputs = out_.cols;
     const Index row_stride = out_.row_stride();
     const Index col_stride = out_.col_stride();
     T* const to = static_cast<T*>(out_.data) + first * row_stride;
     if (row_stride == outputs && (col_stride == 1 || outputs == 1)) {
-      return past_cache_ ? stream(scores, count * outputs, to)
-                         : convert(scores, count * outputs, to);
+      return past_cache_ ? store_dense<true>(scores, count * outputs, to)
+                         : store_dense<false>(scores, count * outputs, to);
     }
     for (Index j = 0; j < outputs; ++j) {
-      for (Index r = 0; r < count; ++r) {
-        to[r * row_stride + j * col_stride] = static_cast<T>(scores[r * outputs + j]);
-      }
+      store_each(scores + j, outputs, count, to + j * col_stride, row_stride);
     }
-  }
-
-  /// A whole vector, since Highway streams no less than 16 bytes.
-  template <class T>
-  static HWY_INLINE auto load_as(const double* from) {
-    if constexpr (std::is_same_v<T, double>) {
-      return load_doubles(from);
-    } else {
-      const hn::Rebind<T, Doubles> half;
-      const auto lower = hn::DemoteTo(half, load_doubles(from));
-#if HWY_TARGET == HWY_SCALAR
-      return lower;
-#else
-      return hn::Combine(hn::ScalableTag<T>(), hn::DemoteTo(half, load_doubles(from + kLanes)),
-                         lower);
-#endif
-    }
+    return sum_of_magnitudes(scores, count * outputs);
   }
 
   template <class T>
-  static HWY_INLINE void convert(const double* from, Index count, T* to) {
-    Index i = 0;
-#pragma GCC unroll 2
-    for (; i + kLanesOf<T> <= count; i += kLanesOf<T>) {
-      hn::StoreU(load_as<T>(from + i), hn::ScalableTag<T>(), to + i);
-    }
-    for (; i < count; ++i) to[i] = static_cast<T>(from[i]);
+  static void store_each(const double* from, Index from_stride, Index count, T* to,
+                         Index to_stride) {
+    for (Index i = 0; i < count; ++i) to[i * to_stride] = static_cast<T>(from[i * from_stride]);
   }
 
-  /// Only whole lines bypass the cache.
-  template <class T>
-  static HWY_NOINLINE void stream(const double* from, Index count, T* to) {
+  /// Whole cache lines go as vectors.
+  template <bool kPastCache, class T>
+  static HWY_NOINLINE double store_dense(const double* from, Index count, T* to) {
     constexpr Index kLine = kCacheLine / sizeof(T);
+    constexpr hn::Rebind<T, Doubles> kStored;
     const auto past_line =
         static_cast<Index>(reinterpret_cast<std::uintptr_t>(to) / sizeof(T) % kLine);
     Index done = std::min(count, (kLine - past_line) % kLine);
-    convert(from, done, to);
+    store_each(from, 1, done, to, 1);
+    const double head = sum_of_magnitudes(from, done);
+    Vector magnitudes[kLine / kLanes];
+    zero(magnitudes);
     for (; done + kLine <= count; done += kLine) {
-      for (Index i = 0; i < kLine; i += kLanesOf<T>) {
-        hn::Stream(load_as<T>(from + done + i), hn::ScalableTag<T>(), to + done + i);
+#pragma GCC unroll 16
+      for (Index i = 0; i < kLine; i += kLanes) {
+        const Vector values = load_doubles(from + done + i);
+        magnitudes[i / kLanes] = hn::Add(magnitudes[i / kLanes], hn::Abs(values));
+        const auto stored = narrowed_to<T>(values);
+        if constexpr (kPastCache && kLanes * sizeof(T) >= 16) {  // Highway streams no less.
+          hn::Stream(stored, kStored, to + done + i);
+        } else {
+          hn::StoreU(stored, kStored, to + done + i);
+        }
       }
     }
-    convert(from + done, count - done, to + done);
-    // The next block may end in part of a line too, and a store that misses holds up all later
+    // The next piece may end in part of a line too, and a store that misses holds up all later
     // ones.
     if ((past_line + 2 * count) % kLine != 0) __builtin_prefetch(to + 2 * count, 1);
+    store_each(from + done, 1, count - done, to + done, 1);
+    return head + sum_of_lanes(total_of(magnitudes)) + sum_of_magnitudes(from + done, count - done);
+  }
+
+  template <class T>
+  static HWY_INLINE auto narrowed_to(Vector values) {
+    if constexpr (std::is_same_v<T, double>) {
+      return values;
+    } else {
+      return hn::DemoteTo(hn::Rebind<T, Doubles>(), values);
+    }
   }
 
   OutputView out_;

@@ -1,7 +1,7 @@
-// The inner loops of the affine pass. A sweep widens and centres some rows, and takes up to three
-// outputs as dot products on the way. A register tile takes the others from the sweep's panel, with
-// its vectors across the outputs, so that nothing has to be transposed. Compiled once for each
-// Highway target.
+// The register tiles of the affine pass. They widen and centre X as they load it, which costs
+// nothing beside the FMAs, whereas storing a panel of it would. Outputs go in pairs, and meet each
+// vector of X twice: as it is, and with its pairs of lanes swapped. That leaves little to shuffle
+// before the scores are rows. Compiled once for each Highway target.
 #if defined(TALLFIT_CPU_SCORE_TILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALLFIT_CPU_SCORE_TILES_INL
 #undef TALLFIT_CPU_SCORE_TILES_INL
@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <cstddef>
 
 #include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/squares-inl.hpp"
@@ -19,167 +20,201 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-/// Some columns of some rows.
-struct Sweep {
+inline constexpr Index kMostTileOutputs = kLanes == 8 ? 16 : 6 * kPair;
+
+/// What a tile prefetches. For each line of X that it reads, a row or a column, it asks for as much
+/// of another.
+struct Ahead {
+  const void* first;
+  Index pitch;    ///< From one line to the next.
+  Index advance;  ///< From one group of rows to the next, unless columns run down.
+};
+
+/// scores = (x − centre) × coef + bias, for some rows and outputs, a chunk of columns at a time.
+struct ScoreTile {
   const void* x;
   Index pitch;  ///< From one row to the next, or if columns run down, between them.
-  Index rows;   ///< A multiple of kLanes, or if columns run down, of its square.
-  Index cols;
-  const double* centre;   ///< Padded to whole vectors.
-  const double* factors;  ///< The same, for each dot product.
-  Index factor_pitch;
-  const double* bias;  ///< Null to go on from the present dots.
-  double* dots;
-  Index dot_pitch;
-  double* panel;
-  Index panel_rows;
-
-  Vector dots_so_far(Index k, Index row) const {
-    return bias != nullptr ? hn::Set(kDoubles, bias[k])
-                           : hn::Load(kDoubles, dots + k * dot_pitch + row);
-  }
-};
-
-/// Adds kDots dot products of each row to `dots`. With kKeeps, the panel gets, for each vector of
-/// columns, that vector of every row.
-template <class T, bool kKeeps, Index kDots>
-HWY_NOINLINE void sweep_rows(const Sweep& given, Lookahead& lookahead) {
-  const Sweep sweep = given;
-  Lookahead::Pacer ahead(lookahead);
-  const Index whole = sweep.cols - sweep.cols % kLanes;
-  const auto live = hn::FirstN(kDoubles, sweep.cols - whole);
-  const T* rows = static_cast<const T*>(sweep.x);
-  for (Index top = 0; top < sweep.rows; top += kLanes, rows += kLanes * sweep.pitch) {
-    Square sums[std::max<Index>(kDots, 1)];
-#pragma GCC unroll 3
-    for (Square& square : sums) zero(square);
-    double* to = sweep.panel + top * kLanes;
-    const auto take = [&](Index col, bool partial) HWY_ATTR __attribute__((always_inline)) {
-      ahead.tick();
-      const Vector centre = hn::Load(kDoubles, sweep.centre + col);
-      Vector factors[std::max<Index>(kDots, 1)];
-      for (Index k = 0; k < kDots; ++k) {
-        factors[k] = hn::Load(kDoubles, sweep.factors + k * sweep.factor_pitch + col);
-      }
-#pragma GCC unroll 8
-      for (Index r = 0; r < kLanes; ++r) {
-        Vector z = hn::Sub(load_doubles(rows + r * sweep.pitch + col), centre);
-        if constexpr (kKeeps) hn::Store(z, kDoubles, to + r * kLanes);
-        if (partial) z = hn::IfThenElseZero(live, z);
-        for (Index k = 0; k < kDots; ++k) sums[k][r] = hn::MulAdd(z, factors[k], sums[k][r]);
-      }
-      to += sweep.panel_rows * kLanes;
-    };
-#pragma GCC unroll 1
-    for (Index col = 0; col < whole; col += kLanes) take(col, false);
-    if (whole < sweep.cols) take(whole, true);
-#pragma GCC unroll 3
-    for (Index k = 0; k < kDots; ++k) {
-      hn::Store(hn::Add(sweep.dots_so_far(k, top), sums_of_lanes(sums[k])), kDoubles,
-                sweep.dots + k * sweep.dot_pitch + top);
-    }
-  }
-}
-
-/// The same for columns that run down, which the panel gets one after another.
-template <class T, bool kKeeps, Index kDots>
-HWY_NOINLINE void sweep_columns(const Sweep& given, Lookahead& lookahead) {
-  const Sweep sweep = given;
-  Lookahead::Pacer ahead(lookahead);
-  for (Index top = 0; top < sweep.rows; top += kLanes * kLanes) {
-    Square sums[std::max<Index>(kDots, 1)];
-#pragma GCC unroll 24
-    for (Index i = 0; i < kDots * kLanes; ++i) {
-      sums[i / kLanes][i % kLanes] = sweep.dots_so_far(i / kLanes, top + i % kLanes * kLanes);
-    }
-    const T* from = static_cast<const T*>(sweep.x) + top;
-    double* to = sweep.panel + top;
-#pragma GCC unroll 1
-    for (Index j = 0; j < sweep.cols; ++j, from += sweep.pitch, to += sweep.panel_rows) {
-      ahead.tick();
-      const Vector centre = hn::Set(kDoubles, sweep.centre[j]);
-      Vector factors[std::max<Index>(kDots, 1)];
-      for (Index k = 0; k < kDots; ++k) {
-        factors[k] = hn::Set(kDoubles, sweep.factors[k * sweep.factor_pitch + j]);
-      }
-#pragma GCC unroll 8
-      for (Index i = 0; i < kLanes; ++i) {
-        const Vector z = hn::Sub(load_doubles(from + i * kLanes), centre);
-        if constexpr (kKeeps) hn::Store(z, kDoubles, to + i * kLanes);
-        for (Index k = 0; k < kDots; ++k) sums[k][i] = hn::MulAdd(z, factors[k], sums[k][i]);
-      }
-    }
-#pragma GCC unroll 24
-    for (Index i = 0; i < kDots * kLanes; ++i) {
-      hn::Store(sums[i / kLanes][i % kLanes], kDoubles,
-                sweep.dots + i / kLanes * sweep.dot_pitch + top + i % kLanes * kLanes);
-    }
-  }
-}
-
-/// A tile's sums and its operands fill the 16 registers of AVX2.
-inline constexpr Index kTileSums = 12;
-inline constexpr Index kMostOutputVectors = 3;
-/// A step of a tile takes kLanes columns, and about as long as so many steps of a sweep.
-inline constexpr Index kTileStepTicks = 3;
-
-/// to = from + panel × coef, for some vectors of outputs.
-struct ScoreTile {
-  const double* panel;
-  Index panel_rows;  ///< A multiple of kTileSums. A tile may run past `rows` up to here.
   Index rows;
   Index cols;
-  const double* coef;  ///< Each column's vectors side by side.
-  const double* from;
-  Index from_pitch;  ///< 0 for the bias.
-  double* to;
-  Index to_pitch;  ///< The rows are stored in order, so each may spill into the next.
+  Ahead ahead;
+  const double* centre;  ///< Padded to whole vectors.
+  const double* coef;    ///< In the order in which the tile reads it.
+  const double* bias;    ///< For the first chunk, and otherwise null.
+  double* so_far;        ///< The earlier chunks' sums, in the tile's own order.
+  /// For the last chunk, and otherwise null. Rows are stored in order, and in whole vectors, so
+  /// each may spill into the next.
+  double* scores;
+  Index scores_pitch;
 };
 
-template <Index kVectors, bool kRunsDown>
-HWY_NOINLINE void score_tile(const ScoreTile& given, Lookahead& lookahead) {
-  const ScoreTile tile = given;
-  constexpr Index kRows = kTileSums / kVectors;
-  constexpr Index kRowStep = kRunsDown ? 1 : kLanes;
-  const Index col_step = kRunsDown ? tile.panel_rows : 1;
-  Lookahead::Pacer ahead(lookahead);
-  const double* from = tile.from;
-  double* to = tile.to;
-  for (Index top = 0; top < tile.rows; top += kRows) {
-    Vector sums[kRows][kVectors];
-#pragma GCC unroll 12
-    for (Index r = 0; r < kRows; ++r, from += tile.from_pitch) {
-      for (Index v = 0; v < kVectors; ++v) sums[r][v] = load_doubles(from + v * kLanes);
-    }
-    const double* coef = tile.coef;
-    const auto add_column = [&](const double* z) HWY_ATTR __attribute__((always_inline)) {
-      Vector factors[kVectors];
-      for (Vector& factor : factors) {
-        factor = hn::Load(kDoubles, coef);
-        coef += kLanes;
-      }
-#pragma GCC unroll 12
-      for (Index r = 0; r < kRows; ++r) {
-        const Vector value = hn::Set(kDoubles, z[r * kRowStep]);
-        for (Index v = 0; v < kVectors; ++v) add_product(sums[r][v], value, factors[v]);
-      }
-    };
-    const double* z = tile.panel + top * kRowStep;
-    Index left = tile.cols;
-    for (; left >= kLanes; left -= kLanes, z += kLanes * tile.panel_rows) {
-      ahead.tick(kTileStepTicks);
+/// For row-major rows. A vector of sums holds a pair of outputs, once for each pair of columns.
+struct RowTiles {
+  static constexpr Index kRowUnit = kLanes == 8 ? 24 : 12;
+
+  /// As many as have registers for their sums and their values, beside a coefficient.
+  static constexpr Index rows_at_once(Index outputs) {
+    if (outputs == 1) return std::max<Index>(kLanes, 4);
+    return std::min<Index>((kRegisters - 1) / (ceil_div(outputs, kPair) + 1), 4);
+  }
+
+  /// Where a tile reads the coefficient of column j for its output k.
+  static constexpr Index place_of(Index outputs, Index j, Index k) {
+    const Index swapped = k < outputs - outputs % kPair ? (j + k) % kPair : 0;
+    return (j / kLanes * outputs + k - k % kPair + swapped) * kLanes + (j % kLanes ^ swapped);
+  }
+
+  template <class T, Index kOutputs>
+  static HWY_NOINLINE void score(const ScoreTile& given) {
+    constexpr Index kSums = ceil_div(kOutputs, kPair);
+    constexpr Index kRows = rows_at_once(kOutputs);
+    constexpr Index kPadded = round_up(kOutputs, kLanes);
+    const ScoreTile tile = given;
+    const Index whole = tile.cols - tile.cols % kLanes;
+    const auto live = hn::FirstN(kDoubles, tile.cols - whole);
+    const T* ahead = static_cast<const T*>(tile.ahead.first);
+    const T* x = static_cast<const T*>(tile.x);
+    const double* from = tile.bias != nullptr ? tile.bias : tile.so_far;
+    const Index from_pitch = tile.bias != nullptr ? 0 : kPadded;
+    double* to = tile.scores != nullptr ? tile.scores : tile.so_far;
+    const Index to_pitch = tile.scores != nullptr ? tile.scores_pitch : kPadded;
+    for (Index top = 0; top < tile.rows; top += kRows, x += kRows * tile.pitch) {
+      Vector sums[kSums][kRows];
 #pragma GCC unroll 8
-      for (Index j = 0; j < kLanes; ++j) add_column(z + j * col_step);
-    }
-    if (left > 0) ahead.tick(kTileStepTicks);
-#pragma GCC unroll 1
-    for (; left > 0; --left, z += col_step) add_column(z);
+      for (auto& lines : sums) zero(lines);
+      const double* coef = tile.coef;
+      const auto take = [&](Index col, bool partial) HWY_ATTR __attribute__((always_inline)) {
+        for (Index r = 0; r < kRows; ++r) __builtin_prefetch(ahead + r * tile.ahead.pitch + col);
+        const Vector centre = hn::Load(kDoubles, tile.centre + col);
+        Vector z[kRows];
+#pragma GCC unroll 8
+        for (Index r = 0; r < kRows; ++r) {
+          z[r] = hn::Sub(load_doubles(x + r * tile.pitch + col), centre);
+          if (partial) z[r] = hn::IfThenElseZero(live, z[r]);
+        }
+#pragma GCC unroll 2
+        for (Index swapped = 0; swapped < kPair; ++swapped) {
 #pragma GCC unroll 12
-    for (Index r = 0; r < kRows; ++r, to += tile.to_pitch) {
-      for (Index v = 0; v < kVectors; ++v) hn::StoreU(sums[r][v], kDoubles, to + v * kLanes);
+          for (Index k = swapped; k < kOutputs; k += kPair) {
+            const Vector factors = hn::Load(kDoubles, coef + k * kLanes);
+            for (Index r = 0; r < kRows; ++r) add_product(sums[k / kPair][r], z[r], factors);
+          }
+          for (Vector& values : z) values = swap_pairs(values);
+        }
+        coef += kOutputs * kLanes;
+      };
+#pragma GCC unroll 1
+      for (Index col = 0; col < whole; col += kLanes) take(col, false);
+      if (whole < tile.cols) take(whole, true);
+      ahead += tile.ahead.advance;
+
+      if constexpr (kOutputs == 1) {
+        for (Index r = 0; r < kRows; r += kLanes, to += kLanes) {
+          const Vector start =
+              tile.bias != nullptr ? hn::Set(kDoubles, *tile.bias) : load_doubles(from + top + r);
+          hn::StoreU(hn::Add(start, sums_of_lanes(sums[0] + r)), kDoubles, to);
+        }
+      } else {
+#pragma GCC unroll 4
+        for (Index r = 0; r < kRows; ++r, from += from_pitch, to += to_pitch) {
+          Vector& last = sums[kSums - 1][r];
+          if constexpr (kOutputs % kPair != 0) last = hn::Add(last, swap_pairs(last));
+#pragma GCC unroll 6
+          for (Index k = 0; k < kOutputs; k += kLanes) {
+            Vector parts[kPairs];
+            for (Index i = 0; i < kPairs; ++i)
+              parts[i] = sums[std::min(k / kPair + i, kSums - 1)][r];
+            hn::StoreU(hn::Add(load_doubles(from + k), sums_of_pairs(parts)), kDoubles, to + k);
+          }
+        }
+      }
     }
   }
-}
+};
+
+/// For columns that run down. Of a pair of rows and a pair of outputs, one vector of sums holds the
+/// diagonal, and the next the other two.
+struct ColumnTiles {
+  static constexpr Index kRowUnit = 4 * kLanes;
+
+  static constexpr Index place_of(Index outputs, Index j, Index k) { return j * outputs + k; }
+
+  /// Output k's value, and if it has a partner that too, in every pair of lanes.
+  template <Index kOutputs>
+  static HWY_INLINE Vector load_pair(const double* values, Index k) {
+    const bool alone = kPair == 1 || k + 1 == kOutputs;
+    return alone ? hn::Set(kDoubles, values[k]) : hn::LoadDup128(kDoubles, values + k);
+  }
+
+  template <class T, Index kOutputs>
+  static HWY_NOINLINE void score(const ScoreTile& given) {
+    constexpr Index kLines = kOutputs <= 2 ? 4 : 2 * kOutputs + 4 < kRegisters ? 2 : 1;
+    const ScoreTile tile = given;
+    const Index lead = static_cast<const T*>(tile.ahead.first) - static_cast<const T*>(tile.x);
+    double* so_far = tile.so_far;
+    double* to = tile.scores;
+    for (Index top = 0; top < tile.rows;
+         top += kLines * kLanes, so_far += kLines * kOutputs * kLanes) {
+      Vector sums[kLines][kOutputs];
+#pragma GCC unroll 32
+      for (Index i = 0; i < kLines * kOutputs; ++i) {
+        const Index k = i % kOutputs;
+        sums[i / kOutputs][k] = tile.bias != nullptr ? load_pair<kOutputs>(tile.bias, k - k % kPair)
+                                                     : hn::Load(kDoubles, so_far + i * kLanes);
+      }
+      const T* x = static_cast<const T*>(tile.x) + top;
+      const double* coef = tile.coef;
+#pragma GCC unroll 2
+      for (Index j = 0; j < tile.cols; ++j, x += tile.pitch, coef += kOutputs) {
+        prefetch(x + lead, kLines * kLanes * sizeof(T));
+        const Vector centre = hn::Set(kDoubles, tile.centre[j]);
+#pragma GCC unroll 4
+        for (Index i = 0; i < kLines; ++i) {
+          const Vector z = hn::Sub(load_doubles(x + i * kLanes), centre);
+          const Vector swapped = swap_pairs(z);
+#pragma GCC unroll 16
+          for (Index k = 0; k < kOutputs; ++k) {
+            add_product(sums[i][k], k % kPair == 0 ? z : swapped,
+                        load_pair<kOutputs>(coef, k - k % kPair));
+          }
+        }
+      }
+      if (to == nullptr) {
+#pragma GCC unroll 32
+        for (Index i = 0; i < kLines * kOutputs; ++i) {
+          hn::Store(sums[i / kOutputs][i % kOutputs], kDoubles, so_far + i * kLanes);
+        }
+        continue;
+      }
+#pragma GCC unroll 4
+      for (Index i = 0; i < kLines; ++i, to += kLanes * tile.scores_pitch) {
+        store_rows(sums[i], to, tile.scores_pitch);
+      }
+    }
+  }
+
+  template <std::size_t kOutputs>
+  static HWY_INLINE void store_rows(const Vector (&sums)[kOutputs], double* to, Index pitch) {
+    if constexpr (kOutputs == 1) return hn::StoreU(sums[0], kDoubles, to);
+    constexpr Index kLast = kOutputs - 1;
+#pragma GCC unroll 6
+    for (Index left = kLast / kLanes * kLanes; left >= 0; left -= kLanes) {
+      Vector rows[kPair][kPairs];  // The even ones, and the odd.
+#pragma GCC unroll 4
+      for (Index i = 0; i < kPairs; ++i) {
+        const Index k = std::min(left + i * kPair, kLast - kLast % kPair);
+        const bool alone = kPair == 1 || k == kLast;
+        const Vector crossed = alone ? swap_pairs(sums[k]) : sums[k + (alone ? 0 : 1)];
+        rows[kPair - 1][i] = alone ? crossed : hn::OddEven(sums[k], crossed);
+        rows[0][i] = alone ? sums[k] : hn::OddEven(crossed, sums[k]);
+      }
+      for (auto& lines : rows) transpose_pairs(lines);
+#pragma GCC unroll 8
+      for (Index r = 0; r < kLanes; ++r) {
+        hn::StoreU(rows[r % kPair][r / kPair], kDoubles, to + r * pitch + left);
+      }
+    }
+  }
+};
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

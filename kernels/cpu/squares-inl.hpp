@@ -60,19 +60,62 @@ HWY_INLINE void rotate(Vector values, Square& turned) {
 #endif
 }
 
-/// Lane i is the sum of the lanes of square[i].
-HWY_INLINE Vector sums_of_lanes(Square& square) {
-#if HWY_TARGET == HWY_AVX2  // Adding early saves shuffles.
-  const auto pairs = [](Vector a, Vector b) HWY_ATTR {
-    return hn::Add(hn::InterleaveLower(kDoubles, a, b), hn::InterleaveUpper(kDoubles, a, b));
-  };
-  const Vector top = pairs(square[0], square[1]);
-  const Vector bottom = pairs(square[2], square[3]);
-  return hn::Add(hn::ConcatUpperLower(kDoubles, bottom, top),
-                 hn::ConcatLowerUpper(kDoubles, bottom, top));
+/// Two lanes side by side, between which values move most cheaply.
+inline constexpr Index kPair = std::min<Index>(kLanes, 2);
+inline constexpr Index kPairs = kLanes / kPair;
+
+HWY_INLINE Vector swap_pairs(Vector values) {
+#if HWY_TARGET == HWY_SCALAR
+  return values;
 #else
-  transpose(square);
-  return total_of(square);
+  return hn::Shuffle01(values);
+#endif
+}
+
+/// Pair j of lines[i] changes places with pair i of lines[j].
+HWY_INLINE void transpose_pairs([[maybe_unused]] Vector (&lines)[kPairs]) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if HWY_TARGET != HWY_AVX2
+  for (Index i = 0; i < kPairs; i += 2) {
+    const Vector even = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(lines[i + 1]), lines[i]);
+    lines[i + 1] = hn::OddEvenBlocks(lines[i + 1], hn::SwapAdjacentBlocks(lines[i]));
+    lines[i] = even;
+  }
+#endif
+  for (Index i = 0; i < kPairs / 2; ++i) {
+    Vector& other = lines[i + kPairs / 2];
+    // One shuffle across the halves and two blends, since on Zen only the shuffle costs.
+    const Vector crossed = hn::ConcatLowerUpper(kDoubles, other, lines[i]);
+    lines[i] = hn::ConcatUpperLower(kDoubles, crossed, lines[i]);
+    other = hn::ConcatUpperLower(kDoubles, other, crossed);
+  }
+#else
+  static_assert(kPairs == 1);
+#endif
+}
+
+/// Pair i is the sum of the pairs of lines[i], which are spoilt.
+HWY_INLINE Vector sums_of_pairs(Vector (&lines)[kPairs]) {
+#if HWY_TARGET == HWY_AVX2
+  return hn::Add(hn::ConcatUpperLower(kDoubles, lines[1], lines[0]),
+                 hn::ConcatLowerUpper(kDoubles, lines[1], lines[0]));
+#else
+  transpose_pairs(lines);
+  return total_of(lines);
+#endif
+}
+
+/// Lane i is the sum of the lanes of lines[i], for kLanes lines.
+HWY_INLINE Vector sums_of_lanes(const Vector* lines) {
+#if HWY_TARGET == HWY_SCALAR
+  return lines[0];
+#else
+  Vector parts[kPairs];
+  for (Index i = 0; i < kPairs; ++i) {
+    parts[i] = hn::Add(hn::InterleaveLower(kDoubles, lines[2 * i], lines[2 * i + 1]),
+                       hn::InterleaveUpper(kDoubles, lines[2 * i], lines[2 * i + 1]));
+  }
+  return sums_of_pairs(parts);
 #endif
 }
 

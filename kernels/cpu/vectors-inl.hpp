@@ -24,6 +24,7 @@ inline constexpr Doubles kDoubles;
 template <class Real>
 inline constexpr Index kLanesOf = hn::MaxLanes(hn::ScalableTag<Real>());
 inline constexpr Index kLanes = kLanesOf<double>;
+inline constexpr Index kRegisters = kLanes == 8 ? 32 : 16;
 
 HWY_INLINE Vector load_doubles(const double* from) { return hn::LoadU(kDoubles, from); }
 
@@ -87,6 +88,10 @@ HWY_INLINE Vector total_of(const Vector (&sums)[kCount]) {
   Vector total = sums[0];
   for (std::size_t i = 1; i < kCount; ++i) total = hn::Add(total, sums[i]);
   return total;
+}
+
+HWY_INLINE double sum_of_lanes(Vector values) {
+  return hn::GetLane(hn::SumOfLanes(kDoubles, values));
 }
 
 /// Transposes a square with sides of 16 bytes, by log₂(side) perfect shuffles.

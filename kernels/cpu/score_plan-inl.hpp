@@ -1,0 +1,132 @@
+// An affine map as the register tiles read it, and the sizes in which they take X. Compiled once
+// for each Highway target.
+#if defined(TALLFIT_CPU_SCORE_PLAN_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALLFIT_CPU_SCORE_PLAN_INL
+#undef TALLFIT_CPU_SCORE_PLAN_INL
+#else
+#define TALLFIT_CPU_SCORE_PLAN_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "kernels/common/affine_map.hpp"
+#include "kernels/cpu/score_tiles-inl.hpp"
+#include "kernels/cpu/workspace.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tallfit::cpu::HWY_NAMESPACE {
+
+/// All threads share it.
+class ScorePlan {
+ public:
+  using Tile = void (*)(const ScoreTile&);
+
+  /// Outputs that share a tile.
+  struct Bundle {
+    Index first;
+    Index outputs;
+    Tile for_x;
+    Tile for_doubles;
+  };
+
+  ScorePlan(const AffineMap& map, const MatrixView& x)
+      : outputs(map.outputs),
+        down(runs_down(x)),
+        padded_cols(round_up(x.cols, kLanes)),
+        centre(padded_cols),
+        coef(outputs * padded_cols),
+        bias(round_up(outputs, kLanes)) {
+    for (const Workspace* memory : {&centre, &coef, &bias}) memory->clear();
+    std::copy_n(map.centre, x.cols, centre.data());
+    std::copy_n(map.bias, outputs, bias.data());
+    if (down) {
+      make_bundles<ColumnTiles>(map, x);
+      cut_columns(x);
+    } else {
+      make_bundles<RowTiles>(map, x);
+      cut_rows(x);
+    }
+  }
+
+  Index outputs;
+  bool down;
+  Index padded_cols;
+  Workspace centre;
+  Workspace coef;
+  Workspace bias;
+  std::vector<Bundle> bundles;
+  Index row_unit = 0;    ///< Tiles take whole multiples.
+  Index chunk_cols = 0;  ///< The columns of one call of a tile.
+  Index piece_rows = 0;  ///< Its rows, whose scores stay in L1.
+  Index block_rows = 0;  ///< A chunk runs through so many rows before the next chunk starts.
+
+ private:
+  // These were tuned on Zen 3, with 9 outputs and with 1.
+  static constexpr Index kChunkCoefficients = 2304;
+  static constexpr Index kPieceBytes = 8192;
+  static constexpr Index kPieceScores = 768;
+  static constexpr Index kColumnBlockRows = 2048;
+  static constexpr Index kColumnBlockScores = 16384;
+
+  template <class Tiles>
+  static Tile tile_for(DType type, Index outputs) {
+    return visit_float_type(type, [&]<class T>(T) {
+      return []<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
+        return std::array{&Tiles::template score<T, kIndices + 1>...};
+      }(std::make_integer_sequence<Index, kMostTileOutputs>())[outputs - 1];
+    });
+  }
+
+  /// Only the last bundle may end in part of a vector. It comes first, since what it spills into
+  /// the next row is for the others to overwrite.
+  template <class Tiles>
+  void make_bundles(const AffineMap& map, const MatrixView& x) {
+    const Index count = ceil_div(outputs, kMostTileOutputs);
+    for (Index index = count - 1, end = outputs; index >= 0; --index) {
+      const Index first = ceil_div(outputs, kLanes) * index / count * kLanes;
+      const Index width = std::exchange(end, first) - first;
+      bundles.push_back(
+          {first, width, tile_for<Tiles>(x.type, width), tile_for<Tiles>(DType::float64, width)});
+      double* const own = coef.data() + first * padded_cols;
+      for (Index k = 0; k < width; ++k) {
+        for (Index j = 0; j < x.cols; ++j) {
+          own[Tiles::place_of(width, j, k)] = map.coef[(first + k) * x.cols + j];
+        }
+      }
+    }
+  }
+
+  static Index even_share(Index count, Index most) {
+    return ceil_div(count, ceil_div(count, most));
+  }
+
+  /// A bundle's coefficients stay in L1. If bundles take turns there, enough rows must repay it.
+  void cut_rows(const MatrixView& x) {
+    row_unit = RowTiles::kRowUnit;
+    chunk_cols = round_up(even_share(x.cols, kChunkCoefficients / bundles[0].outputs), kLanes);
+    const Index most =
+        std::min(kPieceScores / outputs, kPieceBytes / (chunk_cols * size_of(x.type)));
+    piece_rows = round_up(std::max<Index>(most, bundles.size() > 1 ? 48 : 1), row_unit);
+    block_rows = piece_rows;
+  }
+
+  /// Each column is a stream, and is read in long runs. Few streams are quicker to fetch, and many
+  /// spread the cost of loading and storing the sums.
+  void cut_columns(const MatrixView& x) {
+    row_unit = ColumnTiles::kRowUnit;
+    chunk_cols = even_share(x.cols, outputs <= 3 ? 8 : 16);
+    piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, 128), row_unit);
+    const Index most = std::clamp<Index>(kColumnBlockScores / outputs, 1, kColumnBlockRows);
+    block_rows = round_up(most, piece_rows);
+  }
+};
+
+}  // namespace tallfit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

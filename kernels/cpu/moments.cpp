@@ -5,6 +5,8 @@
 // row costs d(d + 1) flops and is read once, so arithmetic is the limit from about 16 columns. All
 // sums are float64, in three levels (block, run, total) to keep rounding small.
 //
+// Thin rows have a form of their own, ThinSums, which leaves only the last few to the above.
+//
 // When a slice's own sums would be large (very many columns or classes), a team of threads
 // shares the slice: each packs every row, but multiplies only its own strips.
 #undef HWY_TARGET_INCLUDE
@@ -14,14 +16,15 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/cpu/block_classes-inl.hpp"
 #include "kernels/cpu/narrow_triangle-inl.hpp"
 #include "kernels/cpu/passes.hpp"
-#include "kernels/cpu/thin_triangle-inl.hpp"
-#include "kernels/cpu/tiny_triangle-inl.hpp"
+#include "kernels/cpu/thin_sums-inl.hpp"
 #include "kernels/cpu/triangles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -35,21 +38,10 @@ constexpr Index kDoublesPerThread = Index{2} << 20;
 /// Each slice has its own sums, so which thread took it changes no bit.
 constexpr Index kMostSlicesPerThread = 8;
 
-enum class Form { none, tiny, thin, wide, narrow };
-
-Form form_for(const Rows& rows, bool listed, const ShiftedSums& totals) {
-  const Index classes = totals.classes.count;
-  if (totals.products == nullptr) return Form::none;
-  if (totals.product != DType::float64) return Form::narrow;
-  if (listed || classes > kFewClasses || !ThinTriangle::suits(rows, classes)) return Form::wide;
-  return TinyTriangle::suits(rows, classes) ? Form::tiny : Form::thin;
-}
-
-std::unique_ptr<Triangle> make_triangle(Form form, const Rows& rows, bool listed, Share share) {
-  if (form == Form::none) return std::make_unique<NoTriangle>(rows, listed);
-  if (form == Form::tiny) return std::make_unique<TinyTriangle>(rows.width());
-  if (form == Form::thin) return std::make_unique<ThinTriangle>(rows.width());
-  if (form == Form::wide) return std::make_unique<WideTriangle>(rows, listed, share);
+std::unique_ptr<Triangle> make_triangle(const Rows& rows, bool listed, const ShiftedSums& totals,
+                                        Share share) {
+  if (totals.products == nullptr) return std::make_unique<NoTriangle>(rows, listed);
+  if (totals.product == DType::float64) return std::make_unique<WideTriangle>(rows, listed, share);
   return std::make_unique<NarrowTriangle>(rows, listed, share);
 }
 
@@ -62,17 +54,18 @@ class Worker {
         subset_(subset),
         products_(totals.products),
         block_(empty_block(rows.weighted() || subset != nullptr)),
-        form_(form_for(rows, block_.listed, totals)),
         classes_(totals, rows.width(),
                  share.rank != 0 ? BlockClasses::Keeping::nothing
                  : first_slice   ? BlockClasses::Keeping::in_totals
-                                 : BlockClasses::Keeping::own,
-                 form_ == Form::tiny || form_ == Form::thin ? 2 : 1),
-        triangle_(make_triangle(form_, rows, block_.listed, share)),
-        ticks_(triangle_->ticks()) {}
+                                 : BlockClasses::Keeping::own),
+        triangle_(make_triangle(rows, block_.listed, totals, share)),
+        ticks_(triangle_->ticks()) {
+    if (subset == nullptr && ThinSums::suits(rows, totals)) thin_.emplace(rows, totals);
+  }
 
   /// Sums rows [first, last), or those positions of the subset.
   void sum_run(Index first, Index last) {
+    if (thin_) first = thin_->sum_run(first, last);
     classes_.start_run(block_);
     triangle_->clear();
     while (first < last) {
@@ -85,6 +78,7 @@ class Worker {
   }
 
   void fold_into_totals() {
+    if (thin_) thin_->fold_into_totals();
     triangle_->fold_into(products_);
     classes_.fold_into_totals();
   }
@@ -129,10 +123,10 @@ class Worker {
   const Index* subset_;
   double* products_;
   RowBlock block_;
-  Form form_;
   BlockClasses classes_;
   std::unique_ptr<Triangle> triangle_;
   Index ticks_;
+  std::optional<ThinSums> thin_;
 };
 
 /// Each slice has `doubles` to set up and fold, which must be little beside its values.
@@ -193,8 +187,11 @@ HWY_EXPORT(this_target);
 void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
                  const ShiftedSums& totals, int threads) {
   const Index count = subset ? std::ssize(*subset) : rows.count();
+  Rows own = rows;
+  // Targets alone are summed faster as features.
+  if (rows.x.cols == 0 && !is_wide_integer(rows.y.type)) std::swap(own.x, own.y);
   HWY_DYNAMIC_DISPATCH(add_moments_for_target)
-  (rows, subset ? subset->data() : nullptr, count, totals, threads);
+  (own, subset ? subset->data() : nullptr, count, totals, threads);
 }
 
 std::string instruction_set() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(this_target)()); }

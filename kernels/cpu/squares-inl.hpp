@@ -43,23 +43,6 @@ HWY_INLINE void transpose([[maybe_unused]] Square& square) {
 #endif
 }
 
-/// Lane i of turned[k] is lane i + k of `values`, modulo kLanes.
-HWY_INLINE void rotate(Vector values, Square& turned) {
-  turned[0] = values;
-#if HWY_TARGET == HWY_AVX2  // Only one shuffle crosses the halves, which is slow on Zen.
-  turned[2] = hn::SwapAdjacentBlocks(values);
-  turned[1] = hn::CombineShiftRightBytes<8>(kDoubles, turned[2], values);
-  turned[3] = hn::CombineShiftRightBytes<8>(kDoubles, values, turned[2]);
-#elif HWY_TARGET != HWY_SCALAR
-  const hn::RebindToSigned<Doubles> integers;
-#pragma GCC unroll 8
-  for (Index k = 1; k < kLanes; ++k) {
-    const auto lanes = hn::And(hn::Iota(integers, k), hn::Set(integers, kLanes - 1));
-    turned[k] = hn::TableLookupLanes(values, hn::IndicesFromVec(kDoubles, lanes));
-  }
-#endif
-}
-
 /// Two lanes side by side, between which values move most cheaply.
 inline constexpr Index kPair = std::min<Index>(kLanes, 2);
 inline constexpr Index kPairs = kLanes / kPair;
@@ -91,6 +74,21 @@ HWY_INLINE void transpose_pairs([[maybe_unused]] Vector (&lines)[kPairs]) {
   }
 #else
   static_assert(kPairs == 1);
+#endif
+}
+
+/// The same as transpose(), in more instructions. On AVX2, GCC finds it one register fewer.
+HWY_INLINE void transpose_by_pairs([[maybe_unused]] Square& square) {
+#if HWY_TARGET != HWY_SCALAR
+  Vector evens[kPairs];
+  Vector odds[kPairs];
+  for (Index i = 0; i < kPairs; ++i) {
+    evens[i] = hn::InterleaveLower(kDoubles, square[2 * i], square[2 * i + 1]);
+    odds[i] = hn::InterleaveUpper(kDoubles, square[2 * i], square[2 * i + 1]);
+  }
+  transpose_pairs(evens);
+  transpose_pairs(odds);
+  for (Index i = 0; i < kLanes; ++i) square[i] = i % 2 == 0 ? evens[i / 2] : odds[i / 2];
 #endif
 }
 

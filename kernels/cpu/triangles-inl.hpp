@@ -1,4 +1,4 @@
-// One thread's sums of z zᵀ over blocks of rows: the interface, and the form that takes any rows.
+// One thread's sums of z zᵀ over blocks of rows: the interface, and the float64 form.
 // Compiled once for each Highway target.
 #if defined(TALLFIT_CPU_TRIANGLES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALLFIT_CPU_TRIANGLES_INL

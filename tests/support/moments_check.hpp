@@ -96,13 +96,15 @@ inline void check_thin_rows(Context& context) {
     check_moments(context,
                   {.x = x, .format = format, .targets = labels, .target_format = kLabelFormat});
   }
-  const Matrix labels = random_labels(401, 7, 20);
-  for (Index cols = 1; cols <= 9; ++cols) {
+  Matrix labels = random_labels(601, 7, 20);
+  std::fill_n(labels.data(), 270, 2.0);
+  for (const Index cols : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 55, 56, 57}) {
     for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-      SCOPED_TRACE(std::to_string(cols) + " columns of mixed classes");
-      check_moments(context, {.x = separated_features(labels, cols, 20),
-                              .format = {DType::float32, layout, cols % 2},
-                              .labels = labels});
+      SCOPED_TRACE(std::to_string(cols) + " columns, of mixed classes and with one target");
+      const Matrix x = separated_features(labels, cols, 20);
+      const Format format{DType::float32, layout, cols % 2};
+      check_moments(context, {.x = x, .format = format, .labels = labels});
+      check_moments(context, {.x = x, .format = format, .targets = random_targets(x, 1, 20)});
     }
   }
 }

@@ -1,0 +1,207 @@
+// The bands and tiles that cover the triangle of some thin rows, the memory that they work in, and
+// what each of them prefetches. Compiled once for each Highway target.
+#if defined(TALLFIT_CPU_THIN_PLAN_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALLFIT_CPU_THIN_PLAN_INL
+#undef TALLFIT_CPU_THIN_PLAN_INL
+#else
+#define TALLFIT_CPU_THIN_PLAN_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "kernels/common/rows.hpp"
+#include "kernels/cpu/thin_bands-inl.hpp"
+#include "kernels/cpu/workspace.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tallfit::cpu::HWY_NAMESPACE {
+
+class ThinPlan {
+ public:
+  using BandKernel = void (*)(const Band&, const std::byte*, const int*, Index);
+  using TileKernel = void (*)(const DotTile&, const std::byte*, Index);
+
+  struct BandStep {
+    Band band;
+    MatrixView values;
+    Index col;  ///< Its first, in [X Y].
+    BandKernel for_one_class = nullptr;
+    BandKernel for_classes = nullptr;
+  };
+
+  struct TileStep {
+    DotTile tile;
+    TileKernel add;
+  };
+
+  ThinPlan(const Rows& rows, Index classes)
+      : width_(rows.width()),
+        classes_(classes),
+        block_rows_(round_up(
+            std::clamp<Index>(kLeastBlockBytes / (width_ * size_of(rows.x.type)), 128, 256),
+            kThinRoundRows)),
+        pitch_((width_ | 1) * kLanes),
+        panel_(block_rows_ / kLanes * pitch_),
+        sums_(triangle_size(width_) * kLanes),
+        lines_(classes * (ceil_div(rows.x.cols, kLanes) + ceil_div(rows.y.cols, kLanes))) {
+    // Y comes first, so that the last band of X can borrow a single target and save a tile.
+    const Index last_corner = corner_of(rows.x.cols % kLanes);
+    const bool borrows = rows.y.cols == 1 && last_corner > 0 && last_corner < kSide;
+    add_bands(rows.y, rows.x.cols, false);
+    add_bands(rows.x, 0, borrows);
+    add_tiles(rows.x.cols - (borrows ? last_corner : 0), 0);
+    add_tiles(rows.y.cols, rows.x.cols);
+    bands_.back().band.counts = true;
+    share_fetching(rows.x);
+  }
+
+  Index block_rows() const { return block_rows_; }
+  std::span<const BandStep> bands() const { return bands_; }
+  std::span<const TileStep> tiles() const { return tiles_; }
+
+  /// A vector for each product.
+  const Workspace& sums() const { return sums_; }
+  /// Where each belongs in the d × d products.
+  std::span<const Index> places_of_sums() const { return places_of_sums_; }
+
+ private:
+  static constexpr Index kLeastBlockBytes = 4096;
+  /// A band takes about as long as so many tiles.
+  static constexpr Index kBandTiles = 2;
+
+  template <template <BandForm> class Reader, bool kStores, bool kBorrows>
+  static BandKernel band_kernel(const MatrixView& view) {
+    constexpr Index kMostCols = kBorrows ? kSide - 1 : kStores ? kLanes : kSide;
+    return visit_float_type(view.type, [&]<class T>(T) {
+      // Widening 16-bit values outweighs the stores, so they are not worth more kernels.
+      constexpr bool kStoring = kStores || sizeof(T) == 2;
+      return [&]<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
+        return runs_down(view)
+                   ? std::array{&add_band<Reader, T,
+                                          BandForm{kIndices + 1, true, kStoring, kBorrows}>...}
+                   : std::array{&add_band<Reader, T,
+                                          BandForm{kIndices + 1, false, kStoring, kBorrows}>...};
+      }(std::make_integer_sequence<Index, kMostCols>())[view.cols - 1];
+    });
+  }
+
+  template <bool kStores>
+  static void choose_kernels(BandStep& step, [[maybe_unused]] bool borrows) {
+    step.for_one_class = band_kernel<OneClassReader, kStores, false>(step.values);
+    step.for_classes = band_kernel<ClassesReader, kStores, false>(step.values);
+    if constexpr (kLanes >= kSide) {
+      if (borrows) step.for_one_class = band_kernel<OneClassReader, kStores, true>(step.values);
+    }
+  }
+
+  double* column(Index col) const { return panel_.data() + col * kLanes; }
+
+  /// Gives the next vectors of sums to `rows` columns from `top` on, with `cols` from `left` on. Of
+  /// a tile that starts on the diagonal, only the upper part has any.
+  double* claim_sums(Index top, Index rows, Index left, Index cols) {
+    double* const first = sums_.data() + places_of_sums_.size() * kLanes;
+    for (Index j = left; j < left + cols; ++j) {
+      for (Index i = top; i < std::min(top + rows, j + 1); ++i)
+        places_of_sums_.push_back(i * width_ + j);
+    }
+    return first;
+  }
+
+  /// For the columns of `view`, which are those of [X Y] from `first` on.
+  void add_bands(const MatrixView& view, Index first, bool last_borrows) {
+    for (Index j = 0; j < view.cols; j += kLanes) {
+      const Index col = first + j;
+      const Index cols = std::min(kLanes, view.cols - j);
+      const bool borrows = last_borrows && j + cols == view.cols;
+      const Index reach = corner_of(cols) + (borrows ? 1 : 0);
+      const Band band{.pitch = runs_down(view) ? view.col_stride() : view.row_stride(),
+                      .lines = &lines_[bands_.size() * classes_],
+                      .panel = column(col),
+                      .panel_pitch = pitch_,
+                      .sums = claim_sums(col, corner_of(cols), col, reach)};
+      bands_.push_back({.band = band, .values = view.col_range(j, cols), .col = col});
+      // A band that covers the whole triangle needs no panel.
+      reach == width_ ? choose_kernels < kLanes<kSide>(bands_.back(), borrows)
+                      : choose_kernels<true>(bands_.back(), borrows);
+    }
+  }
+
+  /// What the bands leave of the products of `count` columns from `first` on, with all later ones.
+  void add_tiles(Index count, Index first) {
+    static constexpr TileKernel kTiles[kSide][4] = {
+        {&add_dots<1, 0>, &add_dots<1, 1>, &add_dots<1, 2>, &add_dots<1, 3>},
+        {&add_dots<2, 0>, &add_dots<2, 1>, &add_dots<2, 2>, &add_dots<2, 3>},
+        {&add_dots<3, 0>, &add_dots<3, 1>, &add_dots<3, 2>, &add_dots<3, 3>},
+        {&add_dots<4, 0>, &add_dots<4, 1>, &add_dots<4, 2>, &add_dots<4, 3>}};
+    for (Index j = 0; j < count; j += kSide) {
+      const Index top = first + j;
+      const Index rows = std::min(kSide, count - j);
+      const auto add_tile = [&](Index left, Index cols) {
+        double* const sums = claim_sums(top, rows, left, cols == 0 ? rows : cols);
+        tiles_.push_back({{column(top), column(left), pitch_, sums}, kTiles[rows - 1][cols]});
+      };
+      if (corner_of(rows) == 0 || j % kLanes != 0) add_tile(top, 0);
+      for (Index left = top + rows, cols = 0; left < width_; left += cols) {
+        cols = width_ - left == 4 ? 2 : std::min<Index>(3, width_ - left);
+        add_tile(left, cols);
+      }
+    }
+  }
+
+  /// A band can fetch its own next block, but then memory would be idle during the tiles. So they
+  /// take their share: of the rows, or if columns run down, of each whole band.
+  void share_fetching(const MatrixView& x) {
+    const Index steps = block_rows_ / kLanes;
+    const Index rounds = steps / kRoundSteps;
+    const auto block_bytes = [&](const MatrixView& view) {
+      return block_rows_ * view.row_stride() * size_of(view.type);
+    };
+    for (BandStep& step : bands_) {
+      step.band.fetch = {block_bytes(step.values), block_bytes(step.values) / steps};
+    }
+    const std::span x_bands = std::span(bands_).last(ceil_div(x.cols, kLanes));
+    const bool down = runs_down(x);
+    const Index bytes = block_bytes(x);
+    const Index col_bytes = x.col_stride() * size_of(x.type);
+    const Index groups = down ? x.cols / kLanes : 1;
+    for (Index group = 0; group < groups; ++group) {
+      const std::span bands = down ? x_bands.subspan(group, 1) : x_bands;
+      const Index tiles = ceil_div(std::ssize(tiles_) - group, groups);
+      const Index tile_step = std::min(bytes / (tiles + kBandTiles * std::ssize(bands)) / rounds,
+                                       kCacheLine * (down ? 1 : kLanes));
+      const Index band_step =
+          ceil_div(bytes - tiles * tile_step * rounds, std::ssize(bands) * steps);
+      Index start = bytes + group * kLanes * col_bytes;
+      for (BandStep& step : bands) {
+        step.band.fetch = {start - step.col * col_bytes, band_step};
+        start += band_step * steps;
+      }
+      for (Index t = group; t < std::ssize(tiles_); t += groups, start += tile_step * rounds) {
+        tiles_[t].tile.fetch = {start, tile_step};
+        tiles_[t].tile.fetch_pitch = down ? col_bytes : tile_step / kLanes;
+      }
+    }
+  }
+
+  Index width_;
+  Index classes_;
+  Index block_rows_;
+  Index pitch_;  // An odd number of vectors, which spreads a column over the cache's sets.
+  Workspace panel_;
+  Workspace sums_;
+  std::vector<ClassLine> lines_;
+  std::vector<Index> places_of_sums_;
+  std::vector<BandStep> bands_;
+  std::vector<TileStep> tiles_;
+};
+
+}  // namespace tallfit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -25,7 +26,7 @@ class NarrowTriangle final : public Triangle {
   NarrowTriangle(const Rows& rows, bool listed, Share share)
       : width_(rows.width()),
         strips_(width_, share),
-        panel_(rows, listed),
+        panel_(rows, listed, kStrip),
         floats_(StripPanel<float>::size_for(width_) / 2),
         scales_(round_up(width_, kStripOf<float>)),
         units_(round_up(width_, kStripOf<float>)),
@@ -43,8 +44,7 @@ class NarrowTriangle final : public Triangle {
   }
 
   void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) override {
-    panel_.pack(rows, block);
-    narrow(block);
+    narrow(rows, block);
     strips_.add_products(floats(), floats(), block.count, recent_sums_.as<float>(), ahead);
     if (++recent_blocks_ == kRecentBlocks) fold_recent();
   }
@@ -65,16 +65,19 @@ class NarrowTriangle final : public Triangle {
 
   StripPanel<float> floats() const { return {floats_.as<float>()}; }
 
-  void narrow(const RowBlock& block) {
+  /// A strip at a time, so that its doubles never leave L1.
+  void narrow(const Rows& rows, const RowBlock& block) {
     std::array<double, kBlockRows> roots;
     for (Index r = 0; r < block.count; ++r) {
       roots[r] = block.listed ? std::sqrt(block.weight[r]) : 1;
     }
     for (Index left = 0; left < width_; left += kStrip) {
+      const Index cols = std::min(kStrip, width_ - left);
+      panel_.pack(rows, left, cols, block);
       HWY_ALIGN double squares[kStrip];
       narrow_strip(left, roots.data(), block.count, squares);
       bool rescaled = false;
-      for (Index j = 0; j < kStrip; ++j) {
+      for (Index j = 0; j < cols; ++j) {
         squares_.data()[left + j] += squares[j];
         rescaled |= rescale(left + j, squares[j]);
       }
@@ -86,7 +89,7 @@ class NarrowTriangle final : public Triangle {
   HWY_NOINLINE void narrow_strip(Index left, const double* roots, Index count,
                                  double* squares) const {
     constexpr hn::Rebind<float, Doubles> kHalves;
-    const double* const from = panel_.plain().column(left);
+    const double* const from = panel_.plain().column(0);
     float* const to = floats().column(left);
     Vector scales[kTileVectors];
     Vector sums[kTileVectors];

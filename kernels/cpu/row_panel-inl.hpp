@@ -9,6 +9,8 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/rows.hpp"
 #include "kernels/cpu/block_classes-inl.hpp"
@@ -38,10 +40,11 @@ struct StripPanel {
 /// A listed block also gets a second panel, with each row multiplied by its weight.
 class RowPanel {
  public:
-  RowPanel(const Rows& rows, bool listed)
-      : weighted_offset_(listed ? StripPanel<double>::size_for(rows.width()) : 0),
-        values_(StripPanel<double>::size_for(rows.width()) + weighted_offset_),
-        lines_(rows.x) {}
+  /// With room for `cols` columns.
+  RowPanel(const Rows& rows, bool listed, Index cols)
+      : weighted_offset_(listed ? StripPanel<double>::size_for(cols) : 0),
+        values_(StripPanel<double>::size_for(cols) + weighted_offset_),
+        lines_(rows.x.col_range(0, std::min(cols, rows.x.cols))) {}
 
   StripPanel<double> plain() const { return {values_.data()}; }
   StripPanel<double> weighted() const { return {values_.data() + weighted_offset_}; }
@@ -49,30 +52,24 @@ class RowPanel {
   /// Call once before pack(), which never writes the padding past the last column.
   void clear() const { values_.clear(); }
 
-  void pack(const Rows& rows, const RowBlock& block) const {
-    const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
-    visit_block(block, [&]<bool kListed, bool kUniform>()
-                           HWY_ATTR { pack_as<kListed, kUniform>(rows, vector_cols, block); });
-    pack_columns(rows, vector_cols, block);
-  }
-
-  /// Only those of [X Y] from `col` on, one at a time.
-  void pack_columns(const Rows& rows, Index col, const RowBlock& block) const {
-    for (; col < rows.width(); ++col) {
-      const MatrixView view =
-          col < rows.x.cols ? rows.x.col_range(col, 1) : rows.y.col_range(col - rows.x.cols, 1);
-      visit_type(view.type, [&]<class T>(T) HWY_ATTR {
-        visit_block(block, [&]<bool kListed, bool kUniform>() HWY_ATTR {
-          pack_column<kListed, kUniform>(RowLines::in_place<T>(view, block), col, block);
+  /// Takes `cols` columns of [X Y], from `first` on.
+  void pack(const Rows& rows, Index first, Index cols, const RowBlock& block) const {
+    const Index vector_cols = std::clamp<Index>(rows.x.cols - first, 0, cols) / kLanes * kLanes;
+    visit_block(block, [&]<bool kListed, bool kUniform>() HWY_ATTR {
+      if (vector_cols > 0)
+        pack_as<kListed, kUniform>(rows.x.col_range(first, vector_cols), first, block);
+      for (Index col = vector_cols; col < cols; ++col) {
+        const Index own = first + col;
+        const MatrixView view =
+            own < rows.x.cols ? rows.x.col_range(own, 1) : rows.y.col_range(own - rows.x.cols, 1);
+        visit_type(view.type, [&]<class T>(T) HWY_ATTR {
+          pack_column<kListed, kUniform>(RowLines::in_place<T>(view, block), first, col, block);
         });
-      });
-    }
+      }
+    });
   }
 
  private:
-  /// As many as leave registers for a pilot and a sum each.
-  static constexpr Index kPackVectors = 4;
-
   template <class Body>
   static void visit_block(const RowBlock& block, Body body) {
     if (block.listed && block.uniform) return body.template operator()<true, true>();
@@ -82,29 +79,28 @@ class RowPanel {
   }
 
   template <bool kListed, bool kUniform>
-  void pack_as(const Rows& rows, Index vector_cols, const RowBlock& block) const {
-    visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
-      if (!kListed && runs_down(rows.x) && block.count % kLanes == 0) {
-        for (Index col = 0; col < vector_cols; col += kLanes) {
-          pack_squares<kUniform, T>(rows.x, col, block);
-        }
+  void pack_as(const MatrixView& x, Index first, const RowBlock& block) const {
+    visit_float_type(x.type, [&]<class T>(T) HWY_ATTR {
+      Index col = 0;
+      if (!kListed && runs_down(x) && block.count % kLanes == 0) {
+        for (; col < x.cols; col += kLanes) pack_squares<kUniform, T>(x, first, col, block);
         return;
       }
-      const RowSource<T> x = lines_.row_major<T>(rows.x.col_range(0, vector_cols), block);
-      Index col = 0;
-      for (; col + kPackVectors * kLanes <= vector_cols; col += kPackVectors * kLanes) {
-        pack_vectors<kPackVectors, kListed, kUniform>(x, col, block);
+      const RowSource<T> lines = lines_.row_major<T>(x, block);
+      for (; col + kStrip <= x.cols; col += kStrip) {
+        pack_vectors<kTileVectors, kListed, kUniform>(lines, first, col, block);
       }
-      for (; col < vector_cols; col += kLanes) pack_vectors<1, kListed, kUniform>(x, col, block);
+      for (; col < x.cols; col += kLanes)
+        pack_vectors<1, kListed, kUniform>(lines, first, col, block);
     });
   }
 
   /// With one class, the pilot and the sums stay in registers all the way down the block.
   template <Index kVectors, bool kListed, bool kUniform, class T>
-  HWY_NOINLINE void pack_vectors(const RowSource<T> source, Index col,
+  HWY_NOINLINE void pack_vectors(const RowSource<T> source, Index first, Index col,
                                  const RowBlock& block) const {
-    const double* const pilots = block.pilots + col;
-    double* const sums = block.sums + col;
+    const double* const pilots = block.pilots + first + col;
+    double* const sums = block.sums + first + col;
     const Index* const sums_start = block.sums_start;
     Vector pilot[kVectors];
     Vector sum[kVectors];
@@ -148,11 +144,12 @@ class RowPanel {
 
   /// Turns columns that run down in registers, which saves a copy.
   template <bool kUniform, class T>
-  HWY_NOINLINE void pack_squares(const MatrixView& x, Index col, const RowBlock& block) const {
+  HWY_NOINLINE void pack_squares(const MatrixView& x, Index first, Index col,
+                                 const RowBlock& block) const {
     const T* const from = reinterpret_cast<const T*>(x.at(block.first, col));
     const Index pitch = x.col_stride();
-    const double* const pilots = block.pilots + col;
-    double* const sums = block.sums + col;
+    const double* const pilots = block.pilots + first + col;
+    double* const sums = block.sums + first + col;
     double* const to = plain().column(col);
     const Index* const sums_start = block.sums_start;
     const Vector first_pilot = load_doubles(pilots + block.class_start[0]);
@@ -181,10 +178,11 @@ class RowPanel {
   }
 
   template <bool kListed, bool kUniform, class T>
-  HWY_NOINLINE void pack_column(const RowSource<T> source, Index col, const RowBlock& block) const {
+  HWY_NOINLINE void pack_column(const RowSource<T> source, Index first, Index col,
+                                const RowBlock& block) const {
     double* const to = plain().column(col);
-    const double* const pilots = block.pilots + col;
-    double* const sums = block.sums + col;
+    const double* const pilots = block.pilots + first + col;
+    double* const sums = block.sums + first + col;
     const double first_pilot = pilots[block.class_start[0]];
     double sum = 0;
 #pragma GCC unroll 4

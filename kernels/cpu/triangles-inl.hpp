@@ -43,19 +43,19 @@ class Triangle {
 /// rows in order.
 class NoTriangle final : public Triangle {
  public:
-  NoTriangle(const Rows& rows, bool listed) : panel_(rows, listed) {}
+  NoTriangle(const Rows& rows, bool listed) : panel_(rows, listed, kStrip) {}
 
   Index ticks() const override { return 0; }
   void clear() override {}
   void fold_into(double* /*products*/) override {}
 
   void add(const Rows& rows, const RowBlock& block, Lookahead& /*ahead*/) override {
-    if (runs_down(rows.x)) return panel_.pack(rows, block);
-    const Index vector_cols = rows.x.cols - rows.x.cols % kLanes;
+    Index col = runs_down(rows.x) ? 0 : rows.x.cols - rows.x.cols % kLanes;
     visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
-      sum_rows(RowLines::in_place<T>(rows.x, block), vector_cols, block);
+      if (col > 0) sum_rows(RowLines::in_place<T>(rows.x, block), col, block);
     });
-    panel_.pack_columns(rows, vector_cols, block);
+    for (; col < rows.width(); col += kStrip)
+      panel_.pack(rows, col, std::min(kStrip, rows.width() - col), block);
   }
 
  private:
@@ -143,7 +143,7 @@ class Strips {
 class WideTriangle final : public Triangle {
  public:
   WideTriangle(const Rows& rows, bool listed, Share share)
-      : strips_(rows.width(), share), panel_(rows, listed), sums_(strips_.size()) {}
+      : strips_(rows.width(), share), panel_(rows, listed, rows.width()), sums_(strips_.size()) {}
 
   Index ticks() const override { return strips_.ticks(); }
 
@@ -153,7 +153,7 @@ class WideTriangle final : public Triangle {
   }
 
   void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) override {
-    panel_.pack(rows, block);
+    panel_.pack(rows, 0, rows.width(), block);
     strips_.add_products(panel_.weighted(), panel_.plain(), block.count, sums_.data(), ahead);
   }
 

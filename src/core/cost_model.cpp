@@ -12,6 +12,8 @@ constexpr double kPanelRows = 4096;
 constexpr Index kMostClasses = 1024;
 /// Flops for each value, to centre, measure and narrow it.
 constexpr double kSweepFlops = 18;
+/// The same in one sweep through the cache, beyond what a float64 pass spends on it.
+constexpr double kCachedSweepFlops = 5;
 constexpr double kSourceBytes = 2e9;
 /// Estimates of what a GPU adds to a call: to start CUDA and load cuBLAS and cuSOLVER the first
 /// time, and to launch and wait after that.
@@ -35,7 +37,9 @@ class Costs {
   double in_narrow(DType type) const {
     const double traffic = 2 * (bytes_ + width_ * static_cast<double>(size_of(type)));
     const double sweeps =
-        std::max(traffic / rates_.memory_bytes, kSweepFlops * width_ / rates_.float64_flops);
+        rates_.narrows_in_cache
+            ? kCachedSweepFlops * width_ / rates_.float64_flops
+            : std::max(traffic / rates_.memory_bytes, kSweepFlops * width_ / rates_.float64_flops);
     const double means =
         static_cast<double>(work_.classes) * triangle() / kPanelRows / rates_.float64_flops;
     const double rate = type == DType::float16 ? rates_.float16_products : rates_.float32_products;
@@ -75,7 +79,8 @@ Rates cpu_rates(int threads) {
           .float32_products = 75e9 * threads,
           .float64_flops = 20e9 * threads,
           .memory_bytes = memory,
-          .host_bytes = memory};
+          .host_bytes = memory,
+          .narrows_in_cache = true};
 }
 
 DType choose_product(const Rates& rates, const Workload& work, Precision precision) {

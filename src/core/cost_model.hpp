@@ -20,7 +20,8 @@ struct Rates {
   double float16_products = 0;
   double float64_flops = 0;  ///< Outside matrix products.
   double memory_bytes = 0;
-  double host_bytes = 0;  ///< From the host's memory.
+  double host_bytes = 0;          ///< From the host's memory.
+  bool narrows_in_cache = false;  ///< If not, narrow rows are written to memory and read again.
 };
 
 Rates cpu_rates(int threads);

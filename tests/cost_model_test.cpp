@@ -27,6 +27,21 @@ class DeviceChoice : public testing::Test {
   int questions = 0;
 };
 
+TEST(ProductChoice, TwoCpuThreadsNarrowFromTheWidthsInTheManual) {
+  const auto least_narrowed = [](DType type, Index classes) {
+    Workload work{.rows = 1'000'000,
+                  .type = type,
+                  .classes = classes,
+                  .solutions = std::max<Index>(classes - 1, 1)};
+    do ++work.width;
+    while (choose_product(cpu_rates(2), work, Precision::automatic) == DType::float64);
+    return work.width;
+  };
+  EXPECT_NEAR(least_narrowed(DType::float32, 1), 130, 5);
+  EXPECT_NEAR(least_narrowed(DType::float64, 1), 200, 5);
+  EXPECT_NEAR(least_narrowed(DType::float32, 10), 620, 10);
+}
+
 TEST_F(DeviceChoice, OnlyArithmeticRepaysTheBus) {
   // n² / 100e9 = 4n / 10e9 at n = 40, and at twice that in float64.
   constexpr Index kManyRows = 10'000'000'000;

@@ -138,6 +138,29 @@ TEST(InstructionSets, NarrowProductsFollowColumnsThatChangeTheirSize) {
   });
 }
 
+TEST(NarrowProducts, ASampleThatMissesTheMeansCostsNoDigits) {
+  // Nearly all the weight is in 40 rows, far from the others, and a sample will hardly meet them.
+  constexpr Index kRows = 200'000;
+  Matrix x = random_matrix(kRows, 5, 8);
+  Matrix weights(kRows, 1);
+  std::ranges::fill(weights.values(), 1.0);
+  Context context({.device = Device::cpu(), .threads = 2});
+  const auto check = [&] {
+    const reference::Moments want = reference::moments(x, {}, weights);
+    const Moments got = compute_moments(context, x.view(), {.weights = weights.view()},
+                                        {.precision = Precision::fast});
+    ASSERT_EQ(got.product(), DType::float32);
+    EXPECT_TRUE(close(got.means(), want.means, 1e-13));
+    EXPECT_TRUE(close(got.scatter(), want.scatter, 1e-6));
+  };
+  check();
+  for (Index i = 123'456; i < 123'496; ++i) {
+    weights(i, 0) = 1e12;
+    for (double& value : x.row(i)) value = 4 + value / 2;
+  }
+  check();
+}
+
 TEST(CpuThreads, WhichOneTakesASliceChangesNoBit) {
   Context context({.device = Device::cpu(), .threads = 3});
   const Matrix labels = random_labels(700'001, 4, 7);

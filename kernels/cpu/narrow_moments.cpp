@@ -16,9 +16,9 @@ namespace {
 /// The share of a column's squares that its offsets may make up.
 constexpr double kMostOffsetShare = 1.0 / 8;
 /// A sample is runs of rows, since a column-major row alone would miss the cache for each value.
-constexpr Index kSampleRun = 16;
-constexpr Index kSampleRuns = 256;
-constexpr Index kSampleRunsPerClass = 16;
+constexpr Index kSampleRun = 8;
+constexpr Index kSampleRuns = 160;
+constexpr Index kSampleRunsPerClass = 12;
 
 /// One run from a random place in each of some equal parts, or nothing if that is many of the rows.
 std::optional<std::vector<Index>> sample_rows(Index count, Index classes) {

@@ -115,11 +115,23 @@ class ScorePlan {
     block_rows = piece_rows;
   }
 
+  /// Whether over 4 of 16 columns would compete for one set of L1, as they do if they lie near a
+  /// multiple of 2 KiB apart. A tile comes back to each line, and would find it gone.
+  static bool crowd_the_cache(const MatrixView& x) {
+    constexpr Index kWayBytes = 4096;
+    Index rivals = 0;
+    for (Index j = 0; j < std::min<Index>(x.cols, 16); ++j) {
+      const Index place = j * x.col_stride() * size_of(x.type) % kWayBytes;
+      rivals += std::min(place, kWayBytes - place) < kCacheLine ? 1 : 0;
+    }
+    return rivals > 4;
+  }
+
   /// Each column is a stream, and is read in long runs. Few streams are quicker to fetch, and many
   /// spread the cost of loading and storing the sums.
   void cut_columns(const MatrixView& x) {
     row_unit = ColumnTiles::kRowUnit;
-    chunk_cols = even_share(x.cols, outputs <= 3 ? 8 : 16);
+    chunk_cols = even_share(x.cols, outputs <= 3 ? 8 : crowd_the_cache(x) ? 6 : 16);
     piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, 128), row_unit);
     const Index most = std::clamp<Index>(kColumnBlockScores / outputs, 1, kColumnBlockRows);
     block_rows = round_up(most, piece_rows);

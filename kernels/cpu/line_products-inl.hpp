@@ -15,7 +15,7 @@
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
-#include "kernels/cpu/vectors-inl.hpp"
+#include "kernels/cpu/squares-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
@@ -34,26 +34,8 @@ inline Index ticks_of_products(Index rows, Index cols) {
          ceil_div(rows, kRoundRows) * (cols / (kSumVectors * kLanes));
 }
 
-/// to[0] and to[1] become the sums of the lanes of `a` and of `b`.
-template <class Tag>
-HWY_INLINE void store_lane_sums(Tag tag, hn::Vec<Tag> a, hn::Vec<Tag> b, double* to) {
-#if HWY_TARGET == HWY_SCALAR
-  hn::StoreU(a, tag, to);
-  hn::StoreU(b, tag, to + 1);
-#else
-  const auto fold = [to](auto self, auto wide, auto pairs) HWY_ATTR -> void {
-    if constexpr (hn::MaxLanes(decltype(wide)()) == 2) {
-      hn::StoreU(pairs, wide, to);
-    } else {
-      const hn::Half<decltype(wide)> half;
-      self(self, half, hn::Add(hn::LowerHalf(half, pairs), hn::UpperHalf(half, pairs)));
-    }
-  };
-  fold(fold, tag, hn::Add(hn::InterleaveLower(tag, a, b), hn::InterleaveUpper(tag, a, b)));
-#endif
-}
-
-/// z = x − centre, or x itself if kCentred is false.
+/// z = x − centre, or x itself if kCentred is false. Columns past the last whole vector are read as
+/// a vector that overlaps it, or if there is none, one at a time.
 template <class T, bool kCentred = true>
 class Lines {
  public:
@@ -94,34 +76,40 @@ class Lines {
   HWY_NOINLINE void dot_each_with(const double* vectors, Index pitch, double* dots,
                                   Lookahead& lookahead) const {
     Lookahead::Pacer ahead(lookahead);
-    constexpr Index kRows = kCount == 1 ? kDotRows : kDotRows / 2;
+    constexpr Index kRows = kCount == 1 ? kDotRows : std::max(kDotRows / 2, kLanes);
     const Index whole = whole_;
     for (Index top = 0; top < rows_; top += kRows) {
       Vector sums[kCount][kRows];
 #pragma GCC unroll 3
       for (auto& line : sums) zero(line);
+      const auto add = [&](Index col, auto keep) HWY_ATTR __attribute__((always_inline)) {
+        const Vector centre = centre_at(col);
+        Vector factors[kCount];
+        for (Index k = 0; k < kCount; ++k)
+          factors[k] = keep(load_doubles(vectors + k * pitch + col));
+#pragma GCC unroll 8
+        for (Index r = 0; r < kRows; ++r) {
+          const Vector z = vector_at(lines_[top + r] + col, centre);
+          for (Index k = 0; k < kCount; ++k) sums[k][r] = hn::MulAdd(z, factors[k], sums[k][r]);
+        }
+      };
       for (Index left = 0; left < cols_; left += kRoundCols) {
         ahead.tick();
         for (Index col = left, end = std::min(whole, left + kRoundCols); col < end; col += kLanes) {
-          const Vector centre = centre_at(col);
-          Vector factors[kCount];
-          for (Index k = 0; k < kCount; ++k) factors[k] = load_doubles(vectors + k * pitch + col);
-#pragma GCC unroll 8
-          for (Index r = 0; r < kRows; ++r) {
-            const Vector z = vector_at(lines_[top + r] + col, centre);
-            for (Index k = 0; k < kCount; ++k) sums[k][r] = hn::MulAdd(z, factors[k], sums[k][r]);
-          }
+          add(col, [](Vector values) HWY_ATTR { return values; });
         }
       }
+      if (overlaps())
+        add(cols_ - kLanes, [&](Vector values) HWY_ATTR { return past_whole(values); });
 #pragma GCC unroll 3
       for (Index k = 0; k < kCount; ++k) {
-#pragma GCC unroll 4
-        for (Index r = 0; r < kRows; r += 2) {
-          store_lane_sums(kDoubles, sums[k][r], sums[k][r + 1], dots + k * kBlockRows + top + r);
+#pragma GCC unroll 8
+        for (Index r = 0; r < kRows; r += kLanes) {
+          hn::StoreU(sums_of_lanes(sums[k] + r), kDoubles, dots + k * kBlockRows + top + r);
         }
       }
     }
-    for (Index col = whole; col < cols_; ++col) {
+    for (Index col = 0; whole == 0 && col < cols_; ++col) {
       for (Index k = 0; k < kCount; ++k) {
         for (Index r = 0; r < rows_; ++r) {
           dots[k * kBlockRows + r] += value_at(r, col) * vectors[k * pitch + col];
@@ -144,7 +132,8 @@ class Lines {
       col += 2 * kLanes;
     }
     if (col < whole_) add_strip<kCount, 1>(sums, pitch, factors, col, ahead);
-    for (col = whole_; col < cols_; ++col) {
+    if (overlaps()) add_strip<kCount, 1, true>(sums, pitch, factors, cols_ - kLanes, ahead);
+    for (col = 0; whole_ == 0 && col < cols_; ++col) {
       for (Index k = 0; k < kCount; ++k) {
         double sum = 0;
         for (Index r = 0; r < rows_; ++r) sum += factors[k * kBlockRows + r] * value_at(r, col);
@@ -154,6 +143,11 @@ class Lines {
   }
 
  private:
+  bool overlaps() const { return whole_ > 0 && whole_ < cols_; }
+  /// Clears the lanes that the whole vectors have covered.
+  HWY_INLINE Vector past_whole(Vector last) const {
+    return hn::IfThenZeroElse(hn::FirstN(kDoubles, whole_ + kLanes - cols_), last);
+  }
   HWY_INLINE Vector centre_at(Index col) const {
     return kCentred ? load_doubles(centre_ + col) : hn::Zero(kDoubles);
   }
@@ -164,7 +158,7 @@ class Lines {
     return kCentred ? to_double(lines_[r][col]) - centre_[col] : to_double(lines_[r][col]);
   }
 
-  template <Index kCount, Index kVectors>
+  template <Index kCount, Index kVectors, bool kOverlaps = false>
   HWY_INLINE void add_strip(double* sums, Index pitch, const double* factors, Index col,
                             Lookahead::Pacer& ahead) const {
     Vector centre[kVectors];
@@ -192,7 +186,8 @@ class Lines {
     for (Index k = 0; k < kCount; ++k) {
 #pragma GCC unroll 4
       for (Index v = 0; v < kVectors; ++v) {
-        add_to(sums + k * pitch + col + v * kLanes, total[k][v]);
+        add_to(sums + k * pitch + col + v * kLanes,
+               kOverlaps ? past_whole(total[k][v]) : total[k][v]);
       }
     }
   }

@@ -154,6 +154,9 @@ class ThinPlan {
     }
   }
 
+  /// The first band reads a whole block in a moment, so one block ahead would be late for its end.
+  static Index lead_for(Index block_bytes) { return block_bytes * 3 / 2; }
+
   /// A band can fetch its own next block, but then memory would be idle during the tiles. So they
   /// take their share: of the rows, or if columns run down, of each whole band.
   void share_fetching(const MatrixView& x) {
@@ -163,7 +166,8 @@ class ThinPlan {
       return block_rows_ * view.row_stride() * size_of(view.type);
     };
     for (BandStep& step : bands_) {
-      step.band.fetch = {block_bytes(step.values), block_bytes(step.values) / steps};
+      const Index bytes = block_bytes(step.values);
+      step.band.fetch = {lead_for(bytes), bytes / steps};
     }
     const std::span x_bands = std::span(bands_).last(ceil_div(x.cols, kLanes));
     const bool down = runs_down(x);
@@ -177,7 +181,7 @@ class ThinPlan {
                                        kCacheLine * (down ? 1 : kLanes));
       const Index band_step =
           ceil_div(bytes - tiles * tile_step * rounds, std::ssize(bands) * steps);
-      Index start = bytes + group * kLanes * col_bytes;
+      Index start = lead_for(bytes) + group * kLanes * col_bytes;
       for (BandStep& step : bands) {
         step.band.fetch = {start - step.col * col_bytes, band_step};
         start += band_step * steps;

@@ -33,8 +33,9 @@ TEST(ProductChoice, TwoCpuThreadsNarrowFromTheWidthsInTheManual) {
                   .type = type,
                   .classes = classes,
                   .solutions = std::max<Index>(classes - 1, 1)};
-    do ++work.width;
-    while (choose_product(cpu_rates(2), work, Precision::automatic) == DType::float64);
+    do {
+      ++work.width;
+    } while (choose_product(cpu_rates(2), work, Precision::automatic) == DType::float64);
     return work.width;
   };
   EXPECT_NEAR(least_narrowed(DType::float32, 1), 130, 5);

@@ -56,9 +56,8 @@ class Mapper {
   /// A sum of magnitudes that is short of the limit nearly always settles it.
   bool in_range(const double* scores, Index count, double magnitudes) const {
     const double limit = largest_score(map_, out_);
-    return magnitudes < limit ||
-           std::all_of(
-               scores, scores + count, [limit](double score) { return std::abs(score) <= limit; });
+    const auto fits = [limit](double score) { return std::abs(score) <= limit; };
+    return magnitudes < limit || std::all_of(scores, scores + count, fits);
   }
 
   /// Returns whether the scores were in range.
@@ -87,21 +86,6 @@ class Mapper {
     }
   }
 
-  /// Calls `take(j, vector)` with output j of kLanes rows.
-  template <class Take>
-  HWY_INLINE void for_each_output(const double* scores, Take take) const {
-    const Index outputs = map_.outputs;
-    for (Index left = 0; left < outputs; left += kLanes) {
-      Square square;
-      load_square(scores + left, outputs, square);
-      transpose(square);
-#pragma GCC unroll 8
-      for (Index i = 0; i < kLanes; ++i) {
-        if (left + i < outputs) take(left + i, square[i]);
-      }
-    }
-  }
-
   void apply_softmax(double* scores) const {
     // exp of anything lower is 0, and Highway's Exp is not defined for every magnitude.
     const Vector lowest = hn::Set(kDoubles, -800.0);
@@ -110,7 +94,7 @@ class Mapper {
     double* const turned = turned_.data();
     double* const end = turned + outputs * kLanes;
     Vector largest = hn::Set(kDoubles, -HUGE_VAL);
-    for_each_output(scores, [&](Index j, Vector score) HWY_ATTR {
+    for_each_output(scores, outputs, [&](Index j, Vector score) HWY_ATTR {
       largest = hn::Max(largest, score);
       hn::Store(score, kDoubles, turned + j * kLanes);
     });
@@ -123,9 +107,21 @@ class Mapper {
     }
     const Vector scale = hn::Div(hn::Set(kDoubles, 1.0), logs ? hn::Set(kDoubles, 1.0) : total);
     const Vector shift = logs ? hn::Log(kDoubles, total) : hn::Zero(kDoubles);
-    for (double* at = turned; at != end; at += kLanes, ++scores) {
-      hn::Store(hn::MulSub(hn::Load(kDoubles, at), scale, shift), kDoubles, at);
-      for (Index r = 0; r < kLanes; ++r) scores[r * outputs] = at[r];
+    const auto result = [&](Index j) HWY_ATTR {
+      return hn::MulSub(hn::Load(kDoubles, turned + j * kLanes), scale, shift);
+    };
+    for (Index j = 0; outputs < kLanes && j < outputs; ++j) {
+      hn::Store(result(j), kDoubles, turned + j * kLanes);
+      for (Index r = 0; r < kLanes; ++r) scores[r * outputs + j] = turned[j * kLanes + r];
+    }
+    for (Index next = 0; outputs >= kLanes && next < outputs; next += kLanes) {
+      const Index left = std::min(next, outputs - kLanes);  // The last square overlaps.
+      Square square;
+      for (Index i = 0; i < kLanes; ++i) square[i] = result(left + i);
+      transpose(square);
+      for (Index r = 0; r < kLanes; ++r) {
+        hn::StoreU(square[r], kDoubles, scores + r * outputs + left);
+      }
     }
   }
 
@@ -138,7 +134,7 @@ class Mapper {
     for (Index top = 0; top < count; top += kLanes) {
       Vector best = hn::Set(kDoubles, -HUGE_VAL);
       auto winner = hn::Set(integers, labels[0]);
-      for_each_output(scores + top * outputs, [&](Index j, Vector score) HWY_ATTR {
+      for_each_output(scores + top * outputs, outputs, [&](Index j, Vector score) HWY_ATTR {
         const auto better = hn::RebindMask(integers, hn::Gt(score, best));
         best = hn::Max(best, score);
         winner = hn::IfThenElse(better, hn::Set(integers, labels[j]), winner);

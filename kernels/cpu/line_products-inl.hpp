@@ -85,8 +85,9 @@ class Lines {
       const auto add = [&](Index col, auto keep) HWY_ATTR __attribute__((always_inline)) {
         const Vector centre = centre_at(col);
         Vector factors[kCount];
-        for (Index k = 0; k < kCount; ++k)
+        for (Index k = 0; k < kCount; ++k) {
           factors[k] = keep(load_doubles(vectors + k * pitch + col));
+        }
 #pragma GCC unroll 8
         for (Index r = 0; r < kRows; ++r) {
           const Vector z = vector_at(lines_[top + r] + col, centre);
@@ -99,8 +100,9 @@ class Lines {
           add(col, [](Vector values) HWY_ATTR { return values; });
         }
       }
-      if (overlaps())
+      if (overlaps()) {
         add(cols_ - kLanes, [&](Vector values) HWY_ATTR { return past_whole(values); });
+      }
 #pragma GCC unroll 3
       for (Index k = 0; k < kCount; ++k) {
 #pragma GCC unroll 8

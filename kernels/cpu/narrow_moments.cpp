@@ -83,8 +83,9 @@ class ClassSums {
       for (Index at = 0; at < size; at += width_) {
         const double gained = weights_[at / width_] * gaps[at + i];
         const double lost = sums_[at + i];
-        for (Index j = i; j < width_; ++j)
+        for (Index j = i; j < width_; ++j) {
           line[j] += gained * gaps[at + j] - lost * offsets_[at + j];
+        }
       }
     }
   }

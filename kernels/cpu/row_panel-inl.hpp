@@ -56,8 +56,9 @@ class RowPanel {
   void pack(const Rows& rows, Index first, Index cols, const RowBlock& block) const {
     const Index vector_cols = std::clamp<Index>(rows.x.cols - first, 0, cols) / kLanes * kLanes;
     visit_block(block, [&]<bool kListed, bool kUniform>() HWY_ATTR {
-      if (vector_cols > 0)
+      if (vector_cols > 0) {
         pack_as<kListed, kUniform>(rows.x.col_range(first, vector_cols), first, block);
+      }
       for (Index col = vector_cols; col < cols; ++col) {
         const Index own = first + col;
         const MatrixView view =
@@ -90,8 +91,9 @@ class RowPanel {
       for (; col + kStrip <= x.cols; col += kStrip) {
         pack_vectors<kTileVectors, kListed, kUniform>(lines, first, col, block);
       }
-      for (; col < x.cols; col += kLanes)
+      for (; col < x.cols; col += kLanes) {
         pack_vectors<1, kListed, kUniform>(lines, first, col, block);
+      }
     });
   }
 

@@ -17,7 +17,7 @@
 #include <type_traits>
 
 #include "kernels/cpu/lookahead.hpp"
-#include "kernels/cpu/vectors-inl.hpp"
+#include "kernels/cpu/squares-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
@@ -35,6 +35,20 @@ inline double sum_of_magnitudes(const double* scores, Index count) {
   double sum = sum_of_lanes(total_of(sums));
   for (Index i = 0; i < count; ++i) sum += std::abs(scores[i]);
   return sum;
+}
+
+/// Calls `take(j, vector)` with output j of kLanes rows of row-major scores.
+template <class Take>
+HWY_INLINE void for_each_output(const double* scores, Index outputs, Take take) {
+  for (Index left = 0; left < outputs; left += kLanes) {
+    Square square;
+    load_square(scores + left, outputs, square);
+    transpose(square);
+#pragma GCC unroll 8
+    for (Index i = 0; i < kLanes; ++i) {
+      if (left + i < outputs) take(left + i, square[i]);
+    }
+  }
 }
 
 class ScoreStore {
@@ -68,8 +82,15 @@ class ScoreStore {
       return past_cache_ ? store_dense<true>(scores, count * outputs, to)
                          : store_dense<false>(scores, count * outputs, to);
     }
+    Index top = 0;
+    for (; row_stride == 1 && top + kLanes <= count; top += kLanes) {
+      for_each_output(scores + top * outputs, outputs, [&](Index j, Vector values) HWY_ATTR {
+        hn::StoreU(narrowed_to<T>(values), hn::Rebind<T, Doubles>(), to + j * col_stride + top);
+      });
+    }
     for (Index j = 0; j < outputs; ++j) {
-      store_each(scores + j, outputs, count, to + j * col_stride, row_stride);
+      store_each(scores + top * outputs + j, outputs, count - top,
+                 to + top * row_stride + j * col_stride, row_stride);
     }
     return sum_of_magnitudes(scores, count * outputs);
   }

@@ -51,7 +51,8 @@ struct ScoreTile {
 struct RowTiles {
   static constexpr Index kRowUnit = kLanes == 8 ? 24 : 12;
 
-  /// As many as have registers for their sums and their values, beside a coefficient.
+  /// As many as have registers for their sums and their values, beside a coefficient. Each
+  /// count divides kRowUnit.
   static constexpr Index rows_at_once(Index outputs) {
     if (outputs == 1) return std::max<Index>(kLanes, 4);
     return std::min<Index>((kRegisters - 1) / (ceil_div(outputs, kPair) + 1), 4);
@@ -121,8 +122,9 @@ struct RowTiles {
 #pragma GCC unroll 6
           for (Index k = 0; k < kOutputs; k += kLanes) {
             Vector parts[kPairs];
-            for (Index i = 0; i < kPairs; ++i)
+            for (Index i = 0; i < kPairs; ++i) {
               parts[i] = sums[std::min(k / kPair + i, kSums - 1)][r];
+            }
             hn::StoreU(hn::Add(load_doubles(from + k), sums_of_pairs(parts)), kDoubles, to + k);
           }
         }

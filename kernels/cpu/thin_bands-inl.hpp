@@ -106,8 +106,9 @@ class OneClassReader {
       sums = sums_of_pairs(sums_);
     } else if constexpr (kForm.runs_down) {
       Square columns;
-      for (Index j = 0; j < kLanes; ++j)
+      for (Index j = 0; j < kLanes; ++j) {
         columns[j] = kSets > 1 ? total_of(sums_) : sums_[j % kSums];
+      }
       sums = sums_of_lanes(columns);
     }
     add_to(line_->sums[0], hn::IfThenElseZero(hn::FirstN(kDoubles, kForm.cols), sums));
@@ -195,8 +196,9 @@ void add_band(const Band& given, const std::byte* values, const int* places, Ind
 #pragma GCC unroll 4
     for (Index step = 0; step < kSets; ++step) {
       if constexpr (kForm.runs_down) {
-        for (Index j = 0; j < kForm.cols; ++j)
+        for (Index j = 0; j < kForm.cols; ++j) {
           __builtin_prefetch(ahead + j * band.pitch * sizeof(T));
+        }
       } else {
         prefetch(ahead, kLanes * kLanes * sizeof(T));
       }

@@ -107,8 +107,9 @@ class ThinPlan {
   double* claim_sums(Index top, Index rows, Index left, Index cols) {
     double* const first = sums_.data() + places_of_sums_.size() * kLanes;
     for (Index j = left; j < left + cols; ++j) {
-      for (Index i = top; i < std::min(top + rows, j + 1); ++i)
+      for (Index i = top; i < std::min(top + rows, j + 1); ++i) {
         places_of_sums_.push_back(i * width_ + j);
+      }
     }
     return first;
   }

@@ -54,8 +54,9 @@ class NoTriangle final : public Triangle {
     visit_float_type(rows.x.type, [&]<class T>(T) HWY_ATTR {
       if (col > 0) sum_rows(RowLines::in_place<T>(rows.x, block), col, block);
     });
-    for (; col < rows.width(); col += kStrip)
+    for (; col < rows.width(); col += kStrip) {
       panel_.pack(rows, col, std::min(kStrip, rows.width() - col), block);
+    }
   }
 
  private:

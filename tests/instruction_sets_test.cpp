@@ -53,7 +53,7 @@ TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_ro
 
 TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
   for_each_instruction_set([](Context& context) {
-    for (const Index cols : {1, 3, 9, 70, 301, 2311}) {
+    for (const Index cols : {1, 3, 6, 9, 70, 301, 2311}) {
       for (Index outputs = 1; outputs <= (cols < 1000 ? 27 : 2); ++outputs) {
         RegressionModel model;
         model.coef = random_matrix(outputs, cols, 4);

@@ -68,24 +68,25 @@ class NarrowTriangle final : public Triangle {
   /// A strip at a time, so that its doubles never leave L1.
   void narrow(const Rows& rows, const RowBlock& block) {
     std::array<double, kBlockRows> roots;
-    for (Index r = 0; r < block.count; ++r) {
-      roots[r] = block.listed ? std::sqrt(block.weight[r]) : 1;
-    }
+    for (Index r = 0; block.listed && r < block.count; ++r) roots[r] = std::sqrt(block.weight[r]);
+    const auto narrow_one =
+        block.listed ? &NarrowTriangle::narrow_strip<true> : &NarrowTriangle::narrow_strip<false>;
     for (Index left = 0; left < width_; left += kStrip) {
       const Index cols = std::min(kStrip, width_ - left);
       panel_.pack(rows, left, cols, block);
       HWY_ALIGN double squares[kStrip];
-      narrow_strip(left, roots.data(), block.count, squares);
+      (this->*narrow_one)(left, roots.data(), block.count, squares);
       bool rescaled = false;
       for (Index j = 0; j < cols; ++j) {
         squares_.data()[left + j] += squares[j];
         rescaled |= rescale(left + j, squares[j]);
       }
-      if (rescaled) narrow_strip(left, roots.data(), block.count, squares);
+      if (rescaled) (this->*narrow_one)(left, roots.data(), block.count, squares);
     }
   }
 
   /// Also gives the columns' sums of squares, before scaling.
+  template <bool kWeighted>
   HWY_NOINLINE void narrow_strip(Index left, const double* roots, Index count,
                                  double* squares) const {
     constexpr hn::Rebind<float, Doubles> kHalves;
@@ -98,9 +99,9 @@ class NarrowTriangle final : public Triangle {
       scales[v] = load_doubles(scales_.data() + left + v * kLanes);
     }
     for (Index r = 0; r < count; ++r) {
-      const Vector root = hn::Set(kDoubles, roots[r]);
       for (Index v = 0; v < kTileVectors; ++v) {
-        const Vector value = hn::Mul(hn::Load(kDoubles, from + r * kStrip + v * kLanes), root);
+        Vector value = hn::Load(kDoubles, from + r * kStrip + v * kLanes);
+        if constexpr (kWeighted) value = hn::Mul(value, hn::Set(kDoubles, roots[r]));
         sums[v] = hn::MulAdd(value, value, sums[v]);
         hn::StoreU(hn::DemoteTo(kHalves, hn::Mul(value, scales[v])), kHalves,
                    to + r * kStripOf<float> + v * kLanes);

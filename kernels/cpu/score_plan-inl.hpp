@@ -36,7 +36,7 @@ class ScorePlan {
 
   ScorePlan(const AffineMap& map, const MatrixView& x)
       : outputs(map.outputs),
-        down(runs_down(x)),
+        down(runs_down(x) || ColumnTiles::can_turn(x, outputs)),
         padded_cols(round_up(x.cols, kLanes)),
         centre(padded_cols),
         coef(outputs * padded_cols),
@@ -46,6 +46,7 @@ class ScorePlan {
     std::copy_n(map.bias, outputs, bias.data());
     if (down) {
       make_bundles<ColumnTiles>(map, x);
+      if (!runs_down(x)) bundles[0].for_x = turning_tile(outputs);
       cut_columns(x);
     } else {
       make_bundles<RowTiles>(map, x);
@@ -54,7 +55,7 @@ class ScorePlan {
   }
 
   Index outputs;
-  bool down;
+  bool down;  ///< Whether vectors run down the rows.
   Index padded_cols;
   Workspace centre;
   Workspace coef;
@@ -80,6 +81,12 @@ class ScorePlan {
         return std::array{&Tiles::template score<T, kIndices + 1>...};
       }(std::make_integer_sequence<Index, kMostTileOutputs>())[outputs - 1];
     });
+  }
+
+  static Tile turning_tile(Index outputs) {
+    return []<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
+      return std::array{&ColumnTiles::turn_and_score<kIndices + 1>...};
+    }(std::make_integer_sequence<Index, ColumnTiles::kMostTurned>())[outputs - 1];
   }
 
   /// Only the last bundle may end in part of a vector. It comes first, since what it spills into
@@ -131,7 +138,10 @@ class ScorePlan {
   /// spread the cost of loading and storing the sums.
   void cut_columns(const MatrixView& x) {
     row_unit = ColumnTiles::kRowUnit;
-    chunk_cols = even_share(x.cols, outputs <= 3 ? 8 : crowd_the_cache(x) ? 6 : 16);
+    chunk_cols = !runs_down(x) ? x.cols
+                               : even_share(x.cols, outputs <= 3         ? 8
+                                                    : crowd_the_cache(x) ? 6
+                                                                         : 16);
     piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, 128), row_unit);
     const Index most = std::clamp<Index>(kColumnBlockScores / outputs, 1, kColumnBlockRows);
     block_rows = round_up(most, piece_rows);

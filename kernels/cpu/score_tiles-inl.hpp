@@ -137,6 +137,7 @@ struct RowTiles {
 /// diagonal, and the next the other two.
 struct ColumnTiles {
   static constexpr Index kRowUnit = 4 * kLanes;
+  static constexpr Index kMostTurned = 8;  ///< Columns, and outputs.
 
   static constexpr Index place_of(Index outputs, Index j, Index k) { return j * outputs + k; }
 
@@ -171,13 +172,7 @@ struct ColumnTiles {
         const Vector centre = hn::Set(kDoubles, tile.centre[j]);
 #pragma GCC unroll 4
         for (Index i = 0; i < kLines; ++i) {
-          const Vector z = hn::Sub(load_doubles(x + i * kLanes), centre);
-          const Vector swapped = swap_pairs(z);
-#pragma GCC unroll 16
-          for (Index k = 0; k < kOutputs; ++k) {
-            add_product(sums[i][k], k % kPair == 0 ? z : swapped,
-                        load_pair<kOutputs>(coef, k - k % kPair));
-          }
+          add_column(hn::Sub(load_doubles(x + i * kLanes), centre), coef, sums[i]);
         }
       }
       if (to == nullptr) {
@@ -191,6 +186,53 @@ struct ColumnTiles {
       for (Index i = 0; i < kLines; ++i, to += kLanes * tile.scores_pitch) {
         store_rows(sums[i], to, tile.scores_pitch);
       }
+    }
+  }
+
+  /// Short rows cost less to turn than their sums do to add up. Rows of float64 wait for memory
+  /// either way.
+  static bool can_turn(const MatrixView& x, Index outputs) {
+    return kLanes > 1 && x.type == DType::float32 && x.cols <= 6 && x.leading <= kMostTurned &&
+           outputs <= kMostTurned;
+  }
+
+  /// The same for row-major rows, in one chunk.
+  template <Index kOutputs>
+  static HWY_NOINLINE void turn_and_score(const ScoreTile& given) {
+    const ScoreTile tile = given;
+    const auto* x = static_cast<const float*>(tile.x);
+    const Index lead = static_cast<const float*>(tile.ahead.first) - x;
+    double* to = tile.scores;
+    for (Index top = 0; top < tile.rows; top += kLanes) {
+      prefetch(x + lead, kLanes * kMostTurned * sizeof(float));
+      Vector sums[kOutputs];
+#pragma GCC unroll 8
+      for (Index k = 0; k < kOutputs; ++k) sums[k] = load_pair<kOutputs>(tile.bias, k - k % kPair);
+#pragma GCC unroll 8
+      for (Index left = 0; left < kMostTurned; left += kLanes) {
+        if (left >= tile.cols) break;
+        Square z;
+        load_square(x + left, tile.pitch, z);
+        for (Vector& row : z) row = hn::Sub(row, hn::Load(kDoubles, tile.centre + left));
+        transpose(z);
+#pragma GCC unroll 8
+        for (Index j = 0; j < kLanes; ++j) {
+          if (left + j >= tile.cols) break;
+          add_column(z[j], tile.coef + (left + j) * kOutputs, sums);
+        }
+      }
+      store_rows(sums, to, tile.scores_pitch);
+      x += kLanes * tile.pitch;
+      to += kLanes * tile.scores_pitch;
+    }
+  }
+
+  template <std::size_t kOutputs>
+  static HWY_INLINE void add_column(Vector z, const double* coef, Vector (&sums)[kOutputs]) {
+    const Vector swapped = swap_pairs(z);
+#pragma GCC unroll 16
+    for (Index k = 0; k < Index{kOutputs}; ++k) {
+      add_product(sums[k], k % kPair == 0 ? z : swapped, load_pair<kOutputs>(coef, k - k % kPair));
     }
   }
 

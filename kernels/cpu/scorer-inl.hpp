@@ -49,6 +49,8 @@ class Scorer {
 
  private:
   static constexpr Index kAheadBytes = 2048;
+  /// With many streams, a longer lead is slower on Zen 3.
+  static constexpr Index kColumnAheadBytes = 384;
 
   /// Reads several parts of dense rows by turns, since memory serves a few streams a third faster
   /// than one. Each piece prefetches a share of every stream's next. Returns the first row left
@@ -88,10 +90,10 @@ class Scorer {
       return {x.at(top + rows, col), x.leading, group * x.leading};
     }
     const Index next_col = col + plan_->chunk_cols;
-    return {top + count < x.rows ? x.at(top + count, col)
-            : next_col < x.cols  ? x.at(0, next_col)
-                                 : x.at(x.rows, 0),
-            x.leading, 0};
+    if (top + count < x.rows || x.cols <= plan_->chunk_cols) {
+      return {x.at(top + kColumnAheadBytes / size_of(x.type), col), x.leading, 0};
+    }
+    return {next_col < x.cols ? x.at(0, next_col) : x.at(x.rows, 0), x.leading, 0};
   }
 
   /// Takes the chunk from `col` on, of the piece from row `top` of its block.
@@ -103,7 +105,7 @@ class Scorer {
       const Index earlier = chunked ? bundle.first * plan.block_rows + top * bundle.outputs : 0;
       (x.type == x_.type ? bundle.for_x : bundle.for_doubles)(
           {.x = x.at(0, col),
-           .pitch = plan.down ? x.col_stride() : x.row_stride(),
+           .pitch = runs_down(x) ? x.col_stride() : x.row_stride(),
            .rows = x.rows,
            .cols = std::min(plan.chunk_cols, x.cols - col),
            .ahead = ahead,

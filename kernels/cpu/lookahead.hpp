@@ -65,8 +65,8 @@ class Lookahead {
     Pacer& operator=(const Pacer&) = delete;
     ~Pacer() { ahead_->due_ = due_; }
 
-    [[gnu::always_inline]] void tick(Index ticks = 1) {
-      for (due_ += ahead_->bursts_ * ticks; due_ > 0; due_ -= ahead_->ticks_) ahead_->fetch_burst();
+    [[gnu::always_inline]] void tick() {
+      for (due_ += ahead_->bursts_; due_ > 0; due_ -= ahead_->ticks_) ahead_->fetch_burst();
     }
 
    private:

@@ -10,11 +10,11 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
 #include "kernels/common/affine_map.hpp"
+#include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/score_tiles-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
@@ -77,16 +77,14 @@ class ScorePlan {
   template <class Tiles>
   static Tile tile_for(DType type, Index outputs) {
     return visit_float_type(type, [&]<class T>(T) {
-      return []<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
-        return std::array{&Tiles::template score<T, kIndices + 1>...};
-      }(std::make_integer_sequence<Index, kMostTileOutputs>())[outputs - 1];
+      return for_count<kMostTileOutputs>(
+          outputs, []<Index kOutputs>() -> Tile { return &Tiles::template score<T, kOutputs>; });
     });
   }
 
   static Tile turning_tile(Index outputs) {
-    return []<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
-      return std::array{&ColumnTiles::turn_and_score<kIndices + 1>...};
-    }(std::make_integer_sequence<Index, ColumnTiles::kMostTurned>())[outputs - 1];
+    return for_count<ColumnTiles::kMostTurned>(
+        outputs, []<Index kOutputs>() -> Tile { return &ColumnTiles::turn_and_score<kOutputs>; });
   }
 
   /// Only the last bundle may end in part of a vector. It comes first, since what it spills into
@@ -138,10 +136,8 @@ class ScorePlan {
   /// spread the cost of loading and storing the sums.
   void cut_columns(const MatrixView& x) {
     row_unit = ColumnTiles::kRowUnit;
-    chunk_cols = !runs_down(x) ? x.cols
-                               : even_share(x.cols, outputs <= 3         ? 8
-                                                    : crowd_the_cache(x) ? 6
-                                                                         : 16);
+    const Index uncrowded = crowd_the_cache(x) ? 6 : 16;
+    chunk_cols = runs_down(x) ? even_share(x.cols, outputs <= 3 ? 8 : uncrowded) : x.cols;
     piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, 128), row_unit);
     const Index most = std::clamp<Index>(kColumnBlockScores / outputs, 1, kColumnBlockRows);
     block_rows = round_up(most, piece_rows);

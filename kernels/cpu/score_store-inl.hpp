@@ -29,7 +29,7 @@ inline double sum_of_magnitudes(const double* scores, Index count) {
   for (; count >= kSums * kLanes; count -= kSums * kLanes) {
 #pragma GCC unroll 8
     for (Index i = 0; i < kSums; ++i, scores += kLanes) {
-      sums[i] = hn::Add(sums[i], hn::Abs(hn::Load(kDoubles, scores)));
+      sums[i] = hn::Add(sums[i], hn::Abs(load_doubles(scores)));
     }
   }
   double sum = sum_of_lanes(total_of(sums));

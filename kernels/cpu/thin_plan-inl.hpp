@@ -10,12 +10,11 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <array>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "kernels/common/rows.hpp"
+#include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/thin_bands-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
@@ -81,13 +80,10 @@ class ThinPlan {
     return visit_float_type(view.type, [&]<class T>(T) {
       // Widening 16-bit values outweighs the stores, so they are not worth more kernels.
       constexpr bool kStoring = kStores || sizeof(T) == 2;
-      return [&]<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
-        return runs_down(view)
-                   ? std::array{&add_band<Reader, T,
-                                          BandForm{kIndices + 1, true, kStoring, kBorrows}>...}
-                   : std::array{&add_band<Reader, T,
-                                          BandForm{kIndices + 1, false, kStoring, kBorrows}>...};
-      }(std::make_integer_sequence<Index, kMostCols>())[view.cols - 1];
+      return for_count<kMostCols>(view.cols, [&]<Index kCols>() -> BandKernel {
+        if (runs_down(view)) return &add_band<Reader, T, BandForm{kCols, true, kStoring, kBorrows}>;
+        return &add_band<Reader, T, BandForm{kCols, false, kStoring, kBorrows}>;
+      });
     });
   }
 
@@ -127,9 +123,11 @@ class ThinPlan {
                       .panel_pitch = pitch_,
                       .sums = claim_sums(col, corner_of(cols), col, reach)};
       bands_.push_back({.band = band, .values = view.col_range(j, cols), .col = col});
-      // A band that covers the whole triangle needs no panel.
-      reach == width_ ? choose_kernels < kLanes<kSide>(bands_.back(), borrows)
-                      : choose_kernels<true>(bands_.back(), borrows);
+      choose_kernels<true>(bands_.back(), borrows);
+      if constexpr (kLanes >= kSide) {
+        // A band that covers the whole triangle needs no panel.
+        if (reach == width_) choose_kernels<false>(bands_.back(), borrows);
+      }
     }
   }
 

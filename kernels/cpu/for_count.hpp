@@ -1,0 +1,19 @@
+// From a count that is known only at run time to the kernel that was compiled for it.
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "tallfit/view.hpp"
+
+namespace tallfit::cpu {
+
+/// Returns `make<count>()`, for a count from 1 to kMost.
+template <Index kMost, class Make>
+auto for_count(Index count, Make make) {
+  return [&]<Index... kIndices>(std::integer_sequence<Index, kIndices...>) {
+    return std::array { make.template operator()<kIndices + 1>()... };
+  }(std::make_integer_sequence<Index, kMost>())[count - 1];
+}
+
+}  // namespace tallfit::cpu

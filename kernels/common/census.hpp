@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/common/packing.hpp"
+#include "tallfit/error.hpp"
 
 namespace tallfit {
 
@@ -48,6 +49,12 @@ struct Census {
 
   /// Takes in the census of rows that come after these, and that it numbers from `first_row`.
   void append(Census later, Index first_row = 0);
+};
+
+/// A pass has met a label that its census lacks. Unless that was a guess, the labels have changed.
+class UnknownLabel : public InvalidInput {
+ public:
+  UnknownLabel() : InvalidInput("the labels changed while they were being read") {}
 };
 
 constexpr bool is_valid_weight(double weight) {

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "kernels/common/shifted_sums.hpp"
+#include "kernels/cpu/known_label.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
@@ -45,11 +46,15 @@ bool find_places(const MatrixView& labels, const ClassLookup lookup, Index first
   const Index stride = labels.row_stride();
   const auto find = [&]<class T>(const T* values) HWY_ATTR {
     if (offsets == nullptr && stride == 1 && lookup.labels == nullptr) {  // This form vectorises.
-      for (Index r = 0; r < count; ++r) places[r] = kScale * lookup(values[r]);
+      RangeCheck<T> check(lookup.first, lookup.label_at(lookup.count - 1));
+      for (Index r = 0; r < count; ++r)
+        places[r] = static_cast<int>(kScale * check.take(values[r]));
+      if (!check.passed()) throw UnknownLabel();
       return;
     }
     for (Index r = 0; r < count; ++r) {
-      places[r] = kScale * lookup(values[(offsets != nullptr ? offsets[r] : r) * stride]);
+      places[r] =
+          kScale * known_place(lookup, values[(offsets != nullptr ? offsets[r] : r) * stride]);
     }
   };
   if (labels.type == DType::int32) {

@@ -2,11 +2,12 @@
 // merged by taking minima.
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <limits>
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/cpu/first_failure.hpp"
+#include "kernels/cpu/known_label.hpp"
 #include "kernels/cpu/passes.hpp"
 
 namespace tallfit::cpu {
@@ -60,15 +61,11 @@ class Survey {
     }
     if (!rows_.labelled()) return true;
     const auto within = [&]<class T>(const T* labels) {
-      using Bits = std::make_unsigned_t<T>;
       const Index stride = rows_.labels.row_stride();
-      Bits signs = 0;
+      RangeCheck<T> check(lowest_, highest_);
 #pragma GCC unroll 4
-      for (Index row = first; row < first + count; ++row) {
-        const auto label = static_cast<Bits>(labels[row * stride]);
-        signs |= (label - static_cast<Bits>(lowest_)) | (static_cast<Bits>(highest_) - label);
-      }
-      return static_cast<T>(signs) >= 0;
+      for (Index row = first; row < first + count; ++row) check.take(labels[row * stride]);
+      return check.passed();
     };
     return rows_.labels.type == DType::int32
                ? within(static_cast<const std::int32_t*>(rows_.labels.data))
@@ -115,21 +112,17 @@ Census take_census(const Rows& rows, int threads) {
   const Index count = rows.count();
   const Index slices = std::clamp<Index>(count / kMinSliceRows, 1, threads);
   std::vector<Census> surveys(slices);
-  std::vector<std::exception_ptr> failures(slices);
+  FirstFailure failure;
 #pragma omp parallel for schedule(static) num_threads(static_cast<int>(slices))
   for (Index slice = 0; slice < slices; ++slice) {
-    try {
+    failure.attempt([&] {
       surveys[slice] = Survey(rows).of_slice(count * slice / slices, count * (slice + 1) / slices);
-    } catch (...) {
-      failures[slice] = std::current_exception();
-    }
+    });
   }
+  failure.rethrow();
 
   Census census;
-  for (Index slice = 0; slice < slices; ++slice) {
-    if (failures[slice]) std::rethrow_exception(failures[slice]);
-    census.append(std::move(surveys[slice]));
-  }
+  for (Census& survey : surveys) census.append(std::move(survey));
   return census;
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/cpu/known_label.hpp"
 #include "kernels/cpu/passes.hpp"
 
 namespace tallfit::cpu {
@@ -22,7 +23,8 @@ void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads)
     // A counting sort. Filling each list from its end leaves `starts` at the lists' beginnings.
     // Rows that do not count come last.
     const auto place_of = [&](Index row) {
-      return chunk.weight(row) > 0 ? range.place_of(totals.classes(chunk.label(row))) : range.count;
+      return chunk.weight(row) > 0 ? range.place_of(known_place(totals.classes, chunk.label(row)))
+                                   : range.count;
     };
     std::ranges::fill(starts, 0);
     for (Index row = 0; row < chunk.count(); ++row) ++starts[place_of(row)];

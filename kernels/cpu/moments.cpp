@@ -22,6 +22,7 @@
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/cpu/block_classes-inl.hpp"
+#include "kernels/cpu/first_failure.hpp"
 #include "kernels/cpu/narrow_triangle-inl.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "kernels/cpu/thin_sums-inl.hpp"
@@ -156,12 +157,15 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
 
   for (Index first = 0; first < count; first += slices * kRunRows) {
     const Index run = std::min(slices * kRunRows, count - first);
+    FirstFailure failure;
 #pragma omp parallel num_threads(static_cast<int>(teams * team))
     {
 #pragma omp for schedule(dynamic)
       for (Index index = 0; index < slices * team; ++index) {
         const Index slice = index / team;
-        workers[index].sum_run(first + run * slice / slices, first + run * (slice + 1) / slices);
+        failure.attempt([&]() HWY_ATTR {
+          workers[index].sum_run(first + run * slice / slices, first + run * (slice + 1) / slices);
+        });
       }
 #pragma omp for schedule(static) nowait
       for (Index rank = 0; rank < team; ++rank) {
@@ -170,6 +174,7 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
         }
       }
     }
+    failure.rethrow();
   }
 }
 

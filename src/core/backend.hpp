@@ -78,6 +78,8 @@ class Backend : public std::enable_shared_from_this<Backend> {
   void sample_pilots(const MatrixView& values, std::span<const ClassSample> samples,
                      const OutputView& pilots);
   void add_moments(const Rows& rows, const ShiftedSums& totals);
+  /// Whether that throws UnknownLabel for a row outside the totals' classes, if they are several.
+  virtual bool checks_labels() const { return false; }
   /// Returns whether every score was finite and fits the type of `out`.
   bool apply_affine(const Rows& rows, const AffineMap& map, const OutputView& out);
   /// Adds each batch of `walk` to the sums of `pass`, and after it moves the tracks of `descent`,

@@ -47,6 +47,8 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
   std::optional<std::string> misplaced(const MatrixView& /*view*/) override { return {}; }
 
+  bool checks_labels() const override { return true; }
+
   void pack(const MatrixView& view, const RowOrder& order, Index first,
             const OutputView& out) override {
     cpu::pack(view, order, first, out, threads());

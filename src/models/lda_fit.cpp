@@ -157,16 +157,17 @@ LdaModel fit_lda(Context& context, MatrixView x, MatrixView labels, const LdaOpt
         call.met_rows({.x = x, .weights = options.weights, .labels = labels}, settings_of(options));
     call.require(rows.labelled(), "the labels are missing");
     Backend& backend = context.backends().choose(call, rows, moments_flops_per_row(rows));
-    const Census census = checked_census(call, backend, rows);
-    check_options(call, options, census.rows, std::ssize(census.classes), rows.x.cols);
     const Precision precision = precision_for(options);
-    return solve_from_rows(
-        call, backend, rows, census, options.keep_scatter == KeepScatter::per_class,
-        product_for(call, backend, rows, census, precision, std::ssize(census.classes) - 1),
-        [&](Evidence& evidence, MomentsData& moments) {
-          return solve_lda(evidence, moments, options,
-                           moments.is_narrow() && precision != Precision::fast);
-        });
+    return fit_with_census(call, backend, rows, [&](const Census& census) {
+      check_options(call, options, census.rows, std::ssize(census.classes), rows.x.cols);
+      return solve_from_rows(
+          call, backend, rows, census, options.keep_scatter == KeepScatter::per_class,
+          product_for(call, backend, rows, census, precision, std::ssize(census.classes) - 1),
+          [&](Evidence& evidence, MomentsData& moments) {
+            return solve_lda(evidence, moments, options,
+                             moments.is_narrow() && precision != Precision::fast);
+          });
+    });
   });
 }
 

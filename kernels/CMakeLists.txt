@@ -10,7 +10,9 @@ target_sources(tallfit_objects PRIVATE
   cpu/narrow_moments.cpp
   cpu/pack.cpp
   cpu/pilots.cpp
-  cpu/row_operations.cpp)
+  cpu/pooled_moments.cpp
+  cpu/row_operations.cpp
+  cpu/trial_sums.cpp)
 
 target_compile_definitions(tallfit_objects PRIVATE ${TALLFIT_HIGHWAY_TARGETS})
 # Each of these includes itself once for every Highway target.

@@ -10,6 +10,7 @@ target_sources(tallfit_objects PRIVATE
   core/device.cpp
   core/dlpack.cpp
   core/error_report.cpp
+  core/matrix.cpp
   core/non_finite.cpp
   core/packed_rows.cpp
   core/passes.cpp

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "tallfit/export.hpp"
 #include "tallfit/view.hpp"
 
 namespace tallfit {
@@ -13,7 +14,7 @@ namespace tallfit {
 class Matrix {
  public:
   Matrix() = default;
-  Matrix(Index rows, Index cols) : rows_(rows), cols_(cols), values_(count(rows * cols)) {}
+  TALLFIT_API Matrix(Index rows, Index cols);
 
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }

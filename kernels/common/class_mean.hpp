@@ -11,6 +11,8 @@ namespace tallfit {
 
 /// A pilot is poor if its correction cancels more than six bits of a column's scatter.
 inline constexpr double kMostCancellation = 64;
+/// Below this, the squares that make up a scatter have lost digits to underflow.
+inline constexpr double kSmallestScatter = 0x1p-960;
 
 struct ClassMean {
   double weight = 0;

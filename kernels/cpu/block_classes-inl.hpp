@@ -17,6 +17,7 @@
 
 #include "kernels/common/shifted_sums.hpp"
 #include "kernels/cpu/known_label.hpp"
+#include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
@@ -47,8 +48,11 @@ bool find_places(const MatrixView& labels, const ClassLookup lookup, Index first
   const auto find = [&]<class T>(const T* values) HWY_ATTR {
     if (offsets == nullptr && stride == 1 && lookup.labels == nullptr) {  // This form vectorises.
       RangeCheck<T> check(lookup.first, lookup.label_at(lookup.count - 1));
-      for (Index r = 0; r < count; ++r)
+      prefetch(values + 2 * count, count * sizeof(T));
+#pragma GCC unroll 4
+      for (Index r = 0; r < count; ++r) {
         places[r] = static_cast<int>(kScale * check.take(values[r]));
+      }
       if (!check.passed()) throw UnknownLabel();
       return;
     }

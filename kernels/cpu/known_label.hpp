@@ -1,6 +1,7 @@
 // The CPU's moments passes check each label as they go, so they may run on a guess at the classes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -25,18 +26,19 @@ class RangeCheck {
   /// Returns the label's distance from the lowest.
   unsigned take(T label) {
     const Bits place = static_cast<Bits>(label) - lowest_;
-    signs_ |= place | (span_ - place);
+    // AVX2 has no 64-bit maximum.
+    seen_ = sizeof(T) == 4 ? std::max(seen_, place) : seen_ | place | (span_ - place);
     return static_cast<unsigned>(place);
   }
 
-  bool passed() const { return static_cast<T>(signs_) >= 0; }
+  bool passed() const { return sizeof(T) == 4 ? seen_ <= span_ : static_cast<T>(seen_) >= 0; }
 
  private:
   using Bits = std::make_unsigned_t<T>;
 
   Bits lowest_;
   Bits span_;
-  Bits signs_ = 0;
+  Bits seen_ = 0;
 };
 
 }  // namespace tallfit::cpu

@@ -76,11 +76,13 @@ class Worker {
       Lookahead ahead = look_past_block(first, last);
       triangle_->add(rows_, block_, ahead);
     }
+    triangle_->finish();
   }
 
-  void fold_into_totals() {
+  void fold_triangle(Share folder) const { triangle_->fold_into(products_, folder); }
+
+  void fold_the_rest() {
     if (thin_) thin_->fold_into_totals();
-    triangle_->fold_into(products_);
     classes_.fold_into_totals();
   }
 
@@ -148,6 +150,7 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
   const Index turns =
       slices_for_each_team(count / teams * width, slice_doubles + kBlockRows * width);
   const Index slices = teams == 1 ? 1 : teams * turns;
+  const Index busy = teams * team;
 
   std::vector<Worker> workers;
   workers.reserve(slices * team);
@@ -158,7 +161,7 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
   for (Index first = 0; first < count; first += slices * kRunRows) {
     const Index run = std::min(slices * kRunRows, count - first);
     FirstFailure failure;
-#pragma omp parallel num_threads(static_cast<int>(teams * team))
+#pragma omp parallel num_threads(static_cast<int>(busy))
     {
 #pragma omp for schedule(dynamic)
       for (Index index = 0; index < slices * team; ++index) {
@@ -168,13 +171,14 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
         });
       }
 #pragma omp for schedule(static) nowait
-      for (Index rank = 0; rank < team; ++rank) {
-        for (Index slice = 0; slice < slices; ++slice) {
-          workers[slice * team + rank].fold_into_totals();
-        }
+      for (Index rank = 0; rank < busy; ++rank) {
+        failure.attempt([&] {
+          for (const Worker& worker : workers) worker.fold_triangle({rank, busy});
+        });
       }
     }
     failure.rethrow();
+    for (Worker& worker : workers) worker.fold_the_rest();
   }
 }
 

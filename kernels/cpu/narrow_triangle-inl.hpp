@@ -49,12 +49,15 @@ class NarrowTriangle final : public Triangle {
     if (++recent_blocks_ == kRecentBlocks) fold_recent();
   }
 
-  void fold_into(double* products) override {
+  void finish() override {
     fold_recent();
     strips_.for_each_line([&](Index i, Index left, Index place) {
       if (i - left < kStripOf<float>) sums_.data()[place + i - left] = squares_.data()[i];
     });
-    strips_.fold_into(products, sums_.data());
+  }
+
+  void fold_into(double* products, Share folder) const override {
+    strips_.fold_into(products, sums_.data(), folder);
   }
 
  private:

@@ -33,6 +33,8 @@ void sample_pilots(const MatrixView& values, std::span<const ClassSample> sample
 void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
                  const ShiftedSums& totals, int threads);
 
+/// The same for all the rows, by the quickest way that is accurate for them.
+void add_pooled_moments(const Rows& rows, const ShiftedSums& totals, int threads);
 /// Adds each row to the sums of its own class, products included.
 void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads);
 /// The same as add_moments, with float32 products.

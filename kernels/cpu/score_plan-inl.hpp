@@ -71,8 +71,8 @@ class ScorePlan {
   static constexpr Index kChunkCoefficients = 2304;
   static constexpr Index kPieceBytes = 8192;
   static constexpr Index kPieceScores = 768;
-  static constexpr Index kColumnBlockRows = 2048;
-  static constexpr Index kColumnBlockScores = 16384;
+  static constexpr Index kColumnBlockRows = 4096;
+  static constexpr Index kColumnBlockScores = 32768;
 
   template <class Tiles>
   static Tile tile_for(DType type, Index outputs) {

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/squares-inl.hpp"
@@ -166,15 +167,23 @@ struct ColumnTiles {
       }
       const T* x = static_cast<const T*>(tile.x) + top;
       const double* coef = tile.coef;
-#pragma GCC unroll 2
-      for (Index j = 0; j < tile.cols; ++j, x += tile.pitch, coef += kOutputs) {
-        prefetch(x + lead, kLines * kLanes * sizeof(T));
-        const Vector centre = hn::Set(kDoubles, tile.centre[j]);
+      const auto centred = [&](Index j, Index line) HWY_ATTR __attribute__((always_inline)) {
+        if (line == 0) prefetch(x + lead, kLines * kLanes * sizeof(T));
+        return hn::Sub(load_doubles(x + line * kLanes), hn::Set(kDoubles, tile.centre[j]));
+      };
+      // Each vector is loaded a turn early, or the FMAs that wait for it would fill the scheduler.
+      Vector z = centred(0, 0);
+      const auto take = [&](Index j, bool last) HWY_ATTR __attribute__((always_inline)) {
 #pragma GCC unroll 4
-        for (Index i = 0; i < kLines; ++i) {
-          add_column(hn::Sub(load_doubles(x + i * kLanes), centre), coef, sums[i]);
-        }
-      }
+        for (Index i = 1; i < kLines; ++i)
+          add_column(std::exchange(z, centred(j, i)), coef, sums[i - 1]);
+        x += tile.pitch;
+        add_column(last ? z : std::exchange(z, centred(j + 1, 0)), coef, sums[kLines - 1]);
+        coef += kOutputs;
+      };
+#pragma GCC unroll 1
+      for (Index j = 0; j < tile.cols - 1; ++j) take(j, false);
+      take(tile.cols - 1, true);
       if (to == nullptr) {
 #pragma GCC unroll 32
         for (Index i = 0; i < kLines * kOutputs; ++i) {

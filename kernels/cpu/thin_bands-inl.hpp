@@ -22,11 +22,13 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 
 /// One class's part of a band. If the band has a lane to spare, that lane's pilot is −1 and its
 /// values are 0, so its sums count the rows of mixed blocks.
-struct alignas(4 * kLanes * sizeof(double)) ClassLine {
+struct alignas(kCacheLine) ClassLine {
+  /// Rows take turns among the sums, since one that has just been stored is slow to load again.
+  static constexpr Index kTurns = 4;
+
   double pilot[kLanes];
-  /// Rows take turns between the two, since a sum that has just been stored is slow to load again.
-  double sums[2][kLanes];
-  int members[2];  ///< The rows that no lane counts.
+  double sums[kTurns][kLanes];
+  int members[kTurns];  ///< The rows that no lane counts.
 };
 
 struct Band {
@@ -54,6 +56,13 @@ struct BandForm {
 
 /// So many of a band's first columns are multiplied with each other.
 constexpr Index corner_of(Index cols) { return kLanes < kSide ? 0 : std::min(cols, kSide); }
+
+/// Makes each step load the pilots again. GCC would rather keep them in registers, and spill sums.
+template <class T>
+HWY_INLINE T* unknown(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
 
 /// For rows of one class, whose sums stay in registers.
 template <BandForm kForm>
@@ -120,14 +129,6 @@ class OneClassReader {
   static constexpr bool kShares = kForm.runs_down && kFills;
   static constexpr Index kSums = !kForm.runs_down ? 1 : kShares ? kPairs : kForm.cols * kSets;
 
-  /// Makes each step load the pilots again. GCC would rather keep them in registers, and spill
-  /// sums.
-  template <class T>
-  static HWY_INLINE const T* unknown(const T* pointer) {
-    asm volatile("" : "+r"(pointer));
-    return pointer;
-  }
-
   static HWY_INLINE void add(Vector& sum, Vector values) { sum = hn::Add(sum, values); }
 
   ClassLine* line_;
@@ -137,20 +138,36 @@ class OneClassReader {
 };
 
 /// For rows of mixed classes. Each must be a vector to meet its class's pilot and sums, so columns
-/// that run down are turned twice.
-template <BandForm kForm>
-class ClassesReader {
+/// that run down are turned twice, unless all classes have the same pilot.
+template <BandForm kForm, bool kOnePilot>
+class MixedReader {
  public:
   static constexpr Index kSets = 1;
 
-  HWY_INLINE ClassesReader(const Band& band, const int* places, Index /*rows*/, Square& /*spare*/)
-      : band_(band), places_(places) {}
+  HWY_INLINE MixedReader(const Band& band, const int* places, Index /*rows*/, Square& spare)
+      : band_(band), places_(places), pilots_(spare) {
+    for (Index j = 0; kOnePilot && j < kForm.cols; ++j) {
+      pilots_[j] = hn::Set(kDoubles, band.lines->pilot[j]);
+    }
+  }
 
   template <class T, class Take>
   HWY_INLINE void read(const T* from, Index /*step*/, Square& z, Take take) {
     // All else is loaded first: some CPUs make a load wait for every earlier store's address.
     ClassLine* lines[kLanes];
     for (ClassLine*& line : lines) line = &band_.line(*places_++);
+    if constexpr (kOnePilot) {
+      const Vector* const pilots = kForm.cols > 3 ? unknown(pilots_) : pilots_;
+#pragma GCC unroll 8
+      for (Index j = 0; j < kLanes; ++j) {
+        z[j] = j < kForm.cols ? hn::Sub(load_doubles(from + j * band_.pitch), pilots[j])
+                              : hn::Set(kDoubles, 1);
+        if (j < kForm.cols) take(j);
+      }
+      transpose(z);
+      add_to_classes(z, lines);
+      return;
+    }
 #pragma GCC unroll 8
     for (Index i = 0; i < kLanes; ++i) {
       z[i] = kForm.runs_down && i >= kForm.cols ? hn::Zero(kDoubles)
@@ -160,12 +177,7 @@ class ClassesReader {
     if constexpr (kForm.runs_down) transpose(z);
 #pragma GCC unroll 8
     for (Index r = 0; r < kLanes; ++r) z[r] = hn::Sub(z[r], load_doubles(lines[r]->pilot));
-#pragma GCC unroll 8
-    for (Index r = 0; r < kLanes; ++r) add_to(lines[r]->sums[r % 2], z[r]);
-    if (kForm.cols == kLanes && band_.counts) {
-#pragma GCC unroll 8
-      for (Index r = 0; r < kLanes; ++r) ++lines[r]->members[r % 2];
-    }
+    add_to_classes(z, lines);
     transpose(z);
 #pragma GCC unroll 8
     for (Index j = 0; j < kForm.cols; ++j) take(j);
@@ -174,19 +186,34 @@ class ClassesReader {
   void finish() {}
 
  private:
+  HWY_INLINE void add_to_classes(const Square& rows, ClassLine* const* lines) const {
+#pragma GCC unroll 8
+    for (Index r = 0; r < kLanes; ++r) add_to(lines[r]->sums[r % ClassLine::kTurns], rows[r]);
+    if (kForm.cols == kLanes && band_.counts) {
+#pragma GCC unroll 8
+      for (Index r = 0; r < kLanes; ++r) ++lines[r]->members[r % ClassLine::kTurns];
+    }
+  }
+
   Band band_;
   const int* places_;
+  Vector* pilots_;
   hn::Mask<Doubles> live_ = hn::FirstN(kDoubles, kForm.cols);
 };
 
+template <BandForm kForm>
+using ClassesReader = MixedReader<kForm, false>;
+template <BandForm kForm>
+using OnePilotReader = MixedReader<kForm, kForm.runs_down>;
+
 /// `places` has the class of each row, or for one class, of the first.
-template <template <BandForm> class Reader, class T, BandForm kForm>
+template <class Reader, class T, BandForm kForm>
 void add_band(const Band& given, const std::byte* values, const int* places, Index rounds) {
   constexpr Index kCorner = corner_of(kForm.cols);
-  constexpr Index kSets = Reader<kForm>::kSets;
+  constexpr Index kSets = Reader::kSets;
   const Band band = given;
   Square spare;
-  Reader<kForm> reader(band, places, rounds * kThinRoundRows, spare);
+  Reader reader(band, places, rounds * kThinRoundRows, spare);
   const T* from = reinterpret_cast<const T*>(values);
   const std::byte* ahead = values + band.fetch.start;
   double* to = band.panel;

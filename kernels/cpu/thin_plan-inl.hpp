@@ -29,6 +29,7 @@ class ThinPlan {
   struct BandStep {
     Band band;
     MatrixView values;
+    Index row_bytes;
     Index col;  ///< Its first, in [X Y].
     BandKernel for_one_class = nullptr;
     BandKernel for_classes = nullptr;
@@ -39,9 +40,10 @@ class ThinPlan {
     TileKernel add;
   };
 
-  ThinPlan(const Rows& rows, Index classes)
+  ThinPlan(const Rows& rows, Index classes, bool one_pilot)
       : width_(rows.width()),
         classes_(classes),
+        one_pilot_(one_pilot),
         block_rows_(round_up(
             std::clamp<Index>(kLeastBlockBytes / (width_ * size_of(rows.x.type)), 128, 256),
             kThinRoundRows)),
@@ -81,16 +83,19 @@ class ThinPlan {
       // Widening 16-bit values outweighs the stores, so they are not worth more kernels.
       constexpr bool kStoring = kStores || sizeof(T) == 2;
       return for_count<kMostCols>(view.cols, [&]<Index kCols>() -> BandKernel {
-        if (runs_down(view)) return &add_band<Reader, T, BandForm{kCols, true, kStoring, kBorrows}>;
-        return &add_band<Reader, T, BandForm{kCols, false, kStoring, kBorrows}>;
+        constexpr BandForm kDown{kCols, true, kStoring, kBorrows};
+        constexpr BandForm kAcross{kCols, false, kStoring, kBorrows};
+        return runs_down(view) ? &add_band<Reader<kDown>, T, kDown>
+                               : &add_band<Reader<kAcross>, T, kAcross>;
       });
     });
   }
 
   template <bool kStores>
-  static void choose_kernels(BandStep& step, [[maybe_unused]] bool borrows) {
+  void choose_kernels(BandStep& step, [[maybe_unused]] bool borrows) const {
     step.for_one_class = band_kernel<OneClassReader, kStores, false>(step.values);
-    step.for_classes = band_kernel<ClassesReader, kStores, false>(step.values);
+    step.for_classes = one_pilot_ ? band_kernel<OnePilotReader, kStores, false>(step.values)
+                                  : band_kernel<ClassesReader, kStores, false>(step.values);
     if constexpr (kLanes >= kSide) {
       if (borrows) step.for_one_class = band_kernel<OneClassReader, kStores, true>(step.values);
     }
@@ -122,7 +127,10 @@ class ThinPlan {
                       .panel = column(col),
                       .panel_pitch = pitch_,
                       .sums = claim_sums(col, corner_of(cols), col, reach)};
-      bands_.push_back({.band = band, .values = view.col_range(j, cols), .col = col});
+      bands_.push_back({.band = band,
+                        .values = view.col_range(j, cols),
+                        .row_bytes = view.row_stride() * size_of(view.type),
+                        .col = col});
       choose_kernels<true>(bands_.back(), borrows);
       if constexpr (kLanes >= kSide) {
         // A band that covers the whole triangle needs no panel.
@@ -194,6 +202,7 @@ class ThinPlan {
 
   Index width_;
   Index classes_;
+  bool one_pilot_;  // Whether all classes have the same.
   Index block_rows_;
   Index pitch_;  // An odd number of vectors, which spreads a column over the cache's sets.
   Workspace panel_;

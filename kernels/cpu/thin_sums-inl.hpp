@@ -39,8 +39,10 @@ class ThinSums {
         totals_(totals),
         width_(rows.width()),
         classes_(totals.classes.count),
-        plan_(rows, classes_),
-        class_totals_(classes_ * (width_ + 1)),
+        plan_(rows, classes_,
+              std::equal(totals.pilots + width_, totals.pilots + classes_ * width_, totals.pilots)),
+        class_totals_(classes_ * std::ssize(plan_.bands()) * kLanes),
+        members_(classes_),
         places_(plan_.block_rows()) {
     for (const ThinPlan::BandStep& step : plan_.bands()) {
       for (Index k = 0; k < classes_; ++k) {
@@ -54,13 +56,13 @@ class ThinSums {
   /// Sums rows from `first` on, and returns the first of the few that it leaves before `last`.
   Index sum_run(Index first, Index last) {
     plan_.sums().clear();
-    std::ranges::fill(class_totals_, 0.0);
+    class_totals_.clear();
+    std::ranges::fill(members_, 0);
     Index count = rows_in_squares(rows_.x, first, last - first);
     if (rows_.y.cols > 0) count = rows_in_squares(rows_.y, first, count);
     const Index end = first + count - count % kThinRoundRows;
     for (Index blocks = 1; first < end; first += count, ++blocks) {
       count = std::min(plan_.block_rows(), end - first);
-      if (classes_ > 1 && first + count < end) prefetch_columns(rows_, first + count, count);
       add_block(first, count);
       if (blocks % kRecentBlocks == 0 || first + count == end) fold_lines();
     }
@@ -73,42 +75,47 @@ class ThinSums {
       totals_.products[place] += std::reduce(lanes, lanes + kLanes);
       lanes += kLanes;
     }
-    for (Index k = 0; k < classes_; ++k) {
-      const double* const total = &class_totals_[k * (width_ + 1)];
-      for (Index j = 0; j < width_; ++j) totals_.sums[k * width_ + j] += total[j];
-      totals_.weights[k] += total[width_];
+    const double* total = class_totals_.data();
+    for (const ThinPlan::BandStep& step : plan_.bands()) {
+      const Index cols = step.values.cols;
+      for (Index k = 0; k < classes_; ++k, total += kLanes) {
+        for (Index j = 0; j < cols; ++j) totals_.sums[k * width_ + step.col + j] += total[j];
+        if (cols < kLanes) totals_.weights[k] += total[cols];
+      }
     }
+    for (Index k = 0; k < classes_; ++k) totals_.weights[k] += static_cast<double>(members_[k]);
   }
 
  private:
   static constexpr Index kMostCols = 56;
   static constexpr Index kRecentBlocks = 16;  // Between folds of the lines, to keep rounding small.
 
-  void add_block(Index first, Index count) {
+  HWY_NOINLINE void add_block(Index first, Index count) {
     const bool uniform =
         classes_ == 1 || find_places<sizeof(ClassLine)>(rows_.labels, totals_.classes, first,
                                                         nullptr, std::span(places_).first(count));
     const Index rounds = count / kThinRoundRows;
     for (const ThinPlan::BandStep& step : plan_.bands()) {
       const ThinPlan::BandKernel add = uniform ? step.for_one_class : step.for_classes;
-      add(step.band, step.values.at(first, 0), places_.data(), rounds);
+      add(step.band, static_cast<const std::byte*>(step.values.data) + first * step.row_bytes,
+          places_.data(), rounds);
     }
     const std::byte* const x = rows_.x.at(first, 0);
     for (const ThinPlan::TileStep& step : plan_.tiles()) step.add(step.tile, x, rounds);
   }
 
   void fold_lines() {
+    double* total = class_totals_.data();
     for (const ThinPlan::BandStep& step : plan_.bands()) {
-      const Index cols = step.values.cols;
-      for (Index k = 0; k < classes_; ++k) {
+      for (Index k = 0; k < classes_; ++k, total += kLanes) {
         ClassLine& line = step.band.lines[k];
-        double* const total = &class_totals_[k * (width_ + 1)];
-        for (Index turn = 0; turn < 2; ++turn) {
-          for (Index j = 0; j < cols; ++j) total[step.col + j] += line.sums[turn][j];
-          if (cols < kLanes) total[width_] += line.sums[turn][cols];
-          total[width_] += std::exchange(line.members[turn], 0);
+        Vector sums[ClassLine::kTurns];
+        for (Index turn = 0; turn < ClassLine::kTurns; ++turn) {
+          sums[turn] = hn::Load(kDoubles, line.sums[turn]);
           hn::Store(hn::Zero(kDoubles), kDoubles, line.sums[turn]);
+          if (step.band.counts) members_[k] += std::exchange(line.members[turn], 0);
         }
+        add_to(total, total_of(sums));
       }
     }
   }
@@ -118,7 +125,8 @@ class ThinSums {
   Index width_;
   Index classes_;
   ThinPlan plan_;
-  std::vector<double> class_totals_;  // Each class's sums, and then its members.
+  Workspace class_totals_;  // A vector for each line.
+  std::vector<Index> members_;
   std::vector<int> places_;
 };
 

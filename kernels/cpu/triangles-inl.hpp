@@ -35,8 +35,10 @@ class Triangle {
   virtual void clear() = 0;
   /// Adds to the block's sums too.
   virtual void add(const Rows& rows, const RowBlock& block, Lookahead& ahead) = 0;
-  /// Adds to the upper triangle of a d × d matrix.
-  virtual void fold_into(double* products) = 0;
+  /// Call after the last block.
+  virtual void finish() {}
+  /// Adds to the upper triangle of a d × d matrix, but only the strips that `folder` would own.
+  virtual void fold_into(double* products, Share folder) const = 0;
 };
 
 /// For a pass that wants only the classes' sums. It has no product to prefetch behind, so it reads
@@ -47,7 +49,7 @@ class NoTriangle final : public Triangle {
 
   Index ticks() const override { return 0; }
   void clear() override {}
-  void fold_into(double* /*products*/) override {}
+  void fold_into(double* /*products*/, Share /*folder*/) const override {}
 
   void add(const Rows& rows, const RowBlock& block, Lookahead& /*ahead*/) override {
     Index col = runs_down(rows.x) ? 0 : rows.x.cols - rows.x.cols % kLanes;
@@ -121,11 +123,14 @@ class Strips {
     });
   }
 
-  void fold_into(double* products, const double* sums) const {
-    for_each_line([&](Index i, Index left, Index place) {
-      for (Index j = left; j <= std::min(i, left + kWidth - 1); ++j) {
-        products[j * cols_ + i] += sums[place + j - left];
+  void fold_into(double* products, const double* sums, Share folder) const {
+    for_each_strip([&](Index left) {
+      const Index end = left / kWidth % folder.size == folder.rank ? cols_ : left;
+      for (Index j = left; j < std::min(end, left + kWidth); ++j) {
+        for (Index i = j; i < end; ++i)
+          products[j * cols_ + i] += sums[(i - left) * kWidth + j - left];
       }
+      sums += (cols_ - left) * kWidth;
     });
   }
 
@@ -158,7 +163,9 @@ class WideTriangle final : public Triangle {
     strips_.add_products(panel_.weighted(), panel_.plain(), block.count, sums_.data(), ahead);
   }
 
-  void fold_into(double* products) override { strips_.fold_into(products, sums_.data()); }
+  void fold_into(double* products, Share folder) const override {
+    strips_.fold_into(products, sums_.data(), folder);
+  }
 
  private:
   Strips<double> strips_;

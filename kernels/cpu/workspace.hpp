@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <new>
 
+#include "kernels/cpu/huge_pages.hpp"
 #include "tallfit/view.hpp"
 
 namespace tallfit::cpu {
@@ -19,6 +20,7 @@ class Workspace {
       : size_(doubles),
         memory_(hwy::AllocateAligned<double>(static_cast<std::size_t>(doubles) + 1)) {
     if (!memory_) throw std::bad_alloc();
+    prefer_huge_pages(data(), doubles * sizeof(double));
   }
 
   double* data() const { return memory_.get(); }

@@ -3,7 +3,6 @@
 
 #include <cblas.h>
 #include <omp.h>
-#include <sys/mman.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -12,6 +11,7 @@
 
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/descent_rules.hpp"
+#include "kernels/cpu/huge_pages.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "src/algebra/lapack_calls.hpp"
 #include "src/core/narrow.hpp"
@@ -28,12 +28,10 @@ class CpuBackend final : public Backend {
   Rates rates() const override { return cpu_rates(threads()); }
 
   void* allocate(std::size_t bytes) override {
-    constexpr std::size_t kHugePage = std::size_t{2} << 20;
-    const std::size_t alignment = bytes < 2 * kHugePage ? 64 : kHugePage;
+    const std::size_t alignment = bytes < 2 * cpu::kHugePage ? 64 : cpu::kHugePage;
     void* const memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
     if (memory == nullptr) throw std::bad_alloc();
-    // A tall array on small pages costs a fault, and later a TLB miss, every few rows.
-    if (alignment == kHugePage) ::madvise(memory, bytes, MADV_HUGEPAGE);
+    cpu::prefer_huge_pages(memory, bytes);
     return memory;
   }
   void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { std::free(memory); }
@@ -140,7 +138,7 @@ class CpuBackend final : public Backend {
     } else if (totals.product != DType::float64) {
       cpu::add_narrow_moments(rows, totals, threads());
     } else {
-      cpu::add_moments(rows, std::nullopt, totals, threads());
+      cpu::add_pooled_moments(rows, totals, threads());
     }
   }
 

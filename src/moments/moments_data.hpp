@@ -11,9 +11,6 @@
 
 namespace tallfit {
 
-/// Below this, the squares that make up a scatter have lost digits to underflow.
-inline constexpr double kSmallestScatter = 0x1p-960;
-
 struct MomentsData {
   Index rows = 0;
   std::vector<std::int64_t> classes;  ///< Those with some weight, in increasing order.

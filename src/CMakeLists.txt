@@ -54,6 +54,7 @@ target_sources(tallfit_objects PRIVATE
   models/ridge_path.cpp
   models/shrinkage.cpp
   models/summary_text.cpp
+  moments/census_guess.cpp
   moments/evidence.cpp
   moments/gathered.cpp
   moments/measure.cpp

@@ -19,6 +19,7 @@ add_executable(tallfit_tests
   bad_input_test.cpp
   buffer_test.cpp
   cost_model_test.cpp
+  cpu_guesses_test.cpp
   descent_test.cpp
   descent_defaults_test.cpp
   device_group_test.cpp

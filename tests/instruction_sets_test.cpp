@@ -51,6 +51,22 @@ TEST(InstructionSets, EveryPassIsRight) {
 
 TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_rows); }
 
+TEST(InstructionSets, ClassesThatShareAPilotAreSummedApart) {
+  // The first rows, which give the pilots, are all alike.
+  const Matrix labels = random_labels(700, 3, 9);
+  for_each_instruction_set([&](Context& context) {
+    for (const Index cols : {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 19}) {
+      Matrix x = separated_features(labels, cols, 9);
+      std::fill_n(x.data(), 200 * cols, 1.0);
+      for (const DType type : {DType::float64, DType::float32, DType::float16, DType::bfloat16}) {
+        const Format format{type, Layout::column_major};
+        SCOPED_TRACE(std::to_string(cols) + " columns, " + describe(format));
+        check_moments(context, {.x = x, .format = format, .labels = labels});
+      }
+    }
+  });
+}
+
 TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
   for_each_instruction_set([](Context& context) {
     for (const Index cols : {1, 3, 6, 9, 70, 301, 2311}) {

@@ -3,6 +3,8 @@
 // cost of a bit or two, and a row is turned only once. A sample says whether to try that, and the
 // pass itself whether to keep it.
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "kernels/cpu/passes.hpp"
@@ -15,21 +17,35 @@ namespace {
 constexpr double kMostShareInSample = 1.0 / 2;
 constexpr double kMostShare = 3.0 / 4;
 
-/// Otherwise the sample would cost more than the turns.
+/// Past these, the turns are little of the work, or the sample is much of it.
+constexpr Index kMostCols = 32;
+constexpr Index kMostClasses = 64;
+constexpr Index kFewestRows = Index{1} << 19;
+
 bool may_gain(const Rows& rows, Index classes) {
-  return classes > 1 && classes <= 64 && rows.x.row_stride() == 1 && rows.width() <= 32 &&
-         !rows.weighted() && rows.count() >= Index{1} << 19;
+  return classes > 1 && classes <= kMostClasses && rows.x.row_stride() == 1 &&
+         rows.width() <= kMostCols && !rows.weighted() && rows.count() >= kFewestRows;
 }
 
-/// The sample's mean, once for each class. That of a constant column is exact.
-std::vector<double> common_centres(const TrialSums& sample, Index rows, Index width) {
+double to_eight_bits(double value) {
+  int exponent = 0;
+  const double fraction = std::frexp(value, &exponent);
+  return std::ldexp(std::round(256 * fraction), exponent - 8);
+}
+
+/// About the sample's mean, once for each class. It is a pilot plus a short number, so that
+/// integers and constants are still summed exactly.
+std::vector<double> common_centres(const TrialSums& sample, const double* pilot, Index width) {
   const std::vector<double> means = sample.means();
+  const std::span<const double> weights = sample.weights();
+  const double total = std::reduce(weights.begin(), weights.end());
+  std::vector<double> steps(width);
+  for (Index i = 0; i < std::ssize(means); ++i) {
+    steps[i % width] += weights[i / width] / total * (means[i] - pilot[i % width]);
+  }
   std::vector<double> centres(means.size());
   for (Index i = 0; i < std::ssize(means); ++i) {
-    centres[i % width] += sample.weights()[i / width] * (means[i] - means[i % width]);
-  }
-  for (Index i = 0; i < std::ssize(means); ++i) {
-    centres[i] = i < width ? means[i] + centres[i] / static_cast<double>(rows) : centres[i % width];
+    centres[i] = pilot[i % width] + to_eight_bits(steps[i % width]);
   }
   return centres;
 }
@@ -37,13 +53,14 @@ std::vector<double> common_centres(const TrialSums& sample, Index rows, Index wi
 /// Returns false, having added nothing, if the classes lie too far apart.
 bool add_about_one_centre(const Rows& rows, const ShiftedSums& totals, int threads) {
   const std::vector<Index> sample = sample_rows(rows.count(), totals.classes.count).value();
-  const std::vector<double> centres = common_centres(
-      TrialSums(rows, sample, {.classes = totals.classes, .pilots = totals.pilots}, 1),
-      std::ssize(sample), rows.width());
+  const TrialSums sampled(rows, sample, {.classes = totals.classes, .pilots = totals.pilots},
+                          threads);
+  const std::vector<double> centres = common_centres(sampled, totals.pilots, rows.width());
   std::vector<double> products(rows.width() * rows.width());
   const ShiftedSums pass{
       .classes = totals.classes, .pilots = centres.data(), .products = products.data()};
-  if (!TrialSums(rows, sample, pass, 1).is_centred(products, kMostShareInSample)) return false;
+  if (!TrialSums(rows, sample, pass, threads).is_centred(products, kMostShareInSample))
+    return false;
 
   std::ranges::fill(products, 0.0);
   const TrialSums trial(rows, std::nullopt, pass, threads);

@@ -17,6 +17,7 @@
 #include "src/models/lda_directions.hpp"
 #include "src/models/model_shapes.hpp"
 #include "src/models/narrow_solves.hpp"
+#include "src/moments/census_guess.hpp"
 #include "src/moments/measure.hpp"
 #include "tallfit/lda.hpp"
 
@@ -158,8 +159,10 @@ LdaModel fit_lda(Context& context, MatrixView x, MatrixView labels, const LdaOpt
     call.require(rows.labelled(), "the labels are missing");
     Backend& backend = context.backends().choose(call, rows, moments_flops_per_row(rows));
     const Precision precision = precision_for(options);
-    return fit_with_census(call, backend, rows, [&](const Census& census) {
+    const auto check = [&](const Census& census) {
       check_options(call, options, census.rows, std::ssize(census.classes), rows.x.cols);
+    };
+    return fit_with_census(call, backend, rows, check, [&](const Census& census) {
       return solve_from_rows(
           call, backend, rows, census, options.keep_scatter == KeepScatter::per_class,
           product_for(call, backend, rows, census, precision, std::ssize(census.classes) - 1),

@@ -21,9 +21,6 @@ namespace {
 /// Each pass brings a pilot about 15 digits nearer, so this many span all squarable values.
 constexpr int kMostPilotPasses = 12;
 constexpr Index kCorrectionClasses = 1024;
-constexpr Index kGuessRows = Index{1} << 14;
-/// Beside more columns, reading the labels twice costs too little to risk a wasted pass.
-constexpr Index kMostGuessedCols = 32;
 
 /// Subtracts Σ Nₖ oₖ oₖᵀ over `count` classes from `first` on, where oₖ = sₖ / Nₖ.
 void subtract_correction(Backend& backend, const MomentsData& moments, Index first, Index count,
@@ -153,29 +150,6 @@ Census checked_census(const Call& call, Backend& backend, const Rows& rows) {
   Census census = sound_census(call, backend, rows);
   call.require(census.rows > 0, "no row has a positive weight: the weights are all zero");
   return census;
-}
-
-std::optional<Census> guess_census(const Call& call, Backend& backend, const Rows& rows) {
-  if (!backend.checks_labels() || !call.peers().alone() || rows.weighted() ||
-      rows.width() > kMostGuessedCols || rows.count() < 16 * kGuessRows) {
-    return std::nullopt;
-  }
-  Census guess = backend.take_census(rows.range(0, kGuessRows));
-  // Later rows cannot change a sample that is whole. One that is not hints at rarer classes still.
-  const auto is_whole = [](const ClassSample& sample) {
-    return sample.label != kNoLabel && std::ranges::max(sample.rows) != kNoRow;
-  };
-  if (guess.classes.size() < 2 || !std::ranges::all_of(guess.classes, is_whole)) {
-    return std::nullopt;
-  }
-  // Sorted or joined data have new classes at the end, where a wrong guess would cost most.
-  const Census end = backend.take_census(rows.range(rows.count() - kGuessRows, kGuessRows));
-  if (!std::ranges::includes(guess.classes, end.classes, {}, &ClassSample::label,
-                             &ClassSample::label)) {
-    return std::nullopt;
-  }
-  guess.rows = rows.count();
-  return guess;
 }
 
 DType product_for(const Call& call, const Backend& backend, const Rows& rows, const Census& census,

@@ -37,11 +37,12 @@ def best_ratios(runs: list[dict]) -> dict[Case, dict[str, float]]:
 
 
 def print_table(keys: list[str], cells: dict[str, dict[str, list[str]]]) -> None:
-    operations = list(next(iter(cells.values())))
+    operations = list(dict.fromkeys(name for line in cells.values() for name in line))
     print("| " + " | ".join(keys + operations) + " |")
     print("|" + "---|" * len(keys) + "--:|" * len(operations))
     for key, line in cells.items():
-        print("| " + " | ".join([key, *(" / ".join(line[name]) for name in operations)]) + " |")
+        texts = (" / ".join(line.get(name, [])) for name in operations)
+        print("| " + " | ".join([key, *texts]) + " |")
     print()
 
 

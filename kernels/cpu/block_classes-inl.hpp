@@ -39,16 +39,17 @@ struct RowBlock : RowSelection {
 inline constexpr Index kFewClasses = 64;
 
 /// Finds the classes of the rows from `first` on, or of those at `offsets` from it. A class's place
-/// is its number times kScale. Returns whether all are the same.
+/// is its number times kScale. Returns whether all are the same, or throws UnknownLabel.
 template <int kScale = 1>
 bool find_places(const MatrixView& labels, const ClassLookup lookup, Index first,
                  const Index* offsets, std::span<int> places) {
   const Index count = std::ssize(places);
   const Index stride = labels.row_stride();
   const auto find = [&]<class T>(const T* values) HWY_ATTR {
-    if (offsets == nullptr && stride == 1 && lookup.labels == nullptr) {  // This form vectorises.
+    const bool dense = offsets == nullptr && stride == 1;
+    if (dense) prefetch(values + 2 * count, count * sizeof(T));
+    if (dense && lookup.labels == nullptr) {  // This form vectorises.
       RangeCheck<T> check(lookup.first, lookup.label_at(lookup.count - 1));
-      prefetch(values + 2 * count, count * sizeof(T));
 #pragma GCC unroll 4
       for (Index r = 0; r < count; ++r) {
         places[r] = static_cast<int>(kScale * check.take(values[r]));

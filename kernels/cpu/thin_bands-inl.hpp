@@ -157,17 +157,31 @@ class MixedReader {
     ClassLine* lines[kLanes];
     for (ClassLine*& line : lines) line = &band_.line(*places_++);
     if constexpr (kOnePilot) {
-      const Vector* const pilots = kForm.cols > 3 ? unknown(pilots_) : pilots_;
-#pragma GCC unroll 8
-      for (Index j = 0; j < kLanes; ++j) {
-        z[j] = j < kForm.cols ? hn::Sub(load_doubles(from + j * band_.pitch), pilots[j])
-                              : hn::Set(kDoubles, 1);
-        if (j < kForm.cols) take(j);
-      }
-      transpose(z);
-      add_to_classes(z, lines);
-      return;
+      shift_columns(from, lines, z, take);
+    } else {
+      shift_rows(from, lines, z, take);
     }
+  }
+
+  void finish() {}
+
+ private:
+  template <class T, class Take>
+  HWY_INLINE void shift_columns(const T* from, ClassLine* const* lines, Square& z,
+                                Take take) const {
+    const Vector* const pilots = kForm.cols >= kSide ? unknown(pilots_) : pilots_;
+#pragma GCC unroll 8
+    for (Index j = 0; j < kForm.cols; ++j) {
+      z[j] = hn::Sub(load_doubles(from + j * band_.pitch), pilots[j]);
+      take(j);
+    }
+    for (Index j = kForm.cols; j < kLanes; ++j) z[j] = hn::Set(kDoubles, 1);
+    transpose(z);
+    add_to_classes(z, lines);
+  }
+
+  template <class T, class Take>
+  HWY_INLINE void shift_rows(const T* from, ClassLine* const* lines, Square& z, Take take) const {
 #pragma GCC unroll 8
     for (Index i = 0; i < kLanes; ++i) {
       z[i] = kForm.runs_down && i >= kForm.cols ? hn::Zero(kDoubles)
@@ -183,9 +197,6 @@ class MixedReader {
     for (Index j = 0; j < kForm.cols; ++j) take(j);
   }
 
-  void finish() {}
-
- private:
   HWY_INLINE void add_to_classes(const Square& rows, ClassLine* const* lines) const {
 #pragma GCC unroll 8
     for (Index r = 0; r < kLanes; ++r) add_to(lines[r]->sums[r % ClassLine::kTurns], rows[r]);

@@ -29,8 +29,8 @@ class ThinPlan {
   struct BandStep {
     Band band;
     MatrixView values;
-    Index row_bytes;
-    Index col;  ///< Its first, in [X Y].
+    Index row_bytes;  ///< From one row of the values to the next.
+    Index col;        ///< Its first, in [X Y].
     BandKernel for_one_class = nullptr;
     BandKernel for_classes = nullptr;
   };

@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/row_panel-inl.hpp"
 
@@ -125,12 +126,12 @@ class Strips {
 
   void fold_into(double* products, const double* sums, Share folder) const {
     for_each_strip([&](Index left) {
-      const Index end = left / kWidth % folder.size == folder.rank ? cols_ : left;
-      for (Index j = left; j < std::min(end, left + kWidth); ++j) {
-        for (Index i = j; i < end; ++i)
-          products[j * cols_ + i] += sums[(i - left) * kWidth + j - left];
+      const double* const own = std::exchange(sums, sums + (cols_ - left) * kWidth);
+      if (left / kWidth % folder.size != folder.rank) return;
+      for (Index j = 0; j < std::min(kWidth, cols_ - left); ++j) {
+        double* const line = products + (left + j) * cols_ + left;
+        for (Index i = j; i < cols_ - left; ++i) line[i] += own[i * kWidth + j];
       }
-      sums += (cols_ - left) * kWidth;
     });
   }
 

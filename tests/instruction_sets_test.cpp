@@ -51,6 +51,28 @@ TEST(InstructionSets, EveryPassIsRight) {
 
 TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_rows); }
 
+TEST(InstructionSets, EveryShortRowIsRightAtEveryPitch) {
+  // The rows fill whole vectors, so the last load ends with the memory. The first block of any
+  // kernel is of one class.
+  Matrix labels = random_labels(800, 3, 21);
+  std::fill_n(labels.data(), 520, 1.0);
+  for_each_instruction_set([&](Context& context) {
+    for (Index cols = 1; cols <= 17; ++cols) {
+      const Matrix x = separated_features(labels, cols, 21);
+      const Matrix targets = random_targets(x, 1, 21);
+      for (const DType type : {DType::float64, DType::float32, DType::float16, DType::bfloat16}) {
+        for (const Index padding : {0, 1, 3}) {
+          const Format format{type, Layout::row_major, padding};
+          SCOPED_TRACE(std::to_string(cols) + " columns, " + describe(format));
+          check_moments(context, {.x = x, .format = format, .labels = labels});
+          check_moments(context,
+                        {.x = x, .format = format, .targets = targets, .target_format = format});
+        }
+      }
+    }
+  });
+}
+
 TEST(InstructionSets, ClassesThatShareAPilotAreSummedApart) {
   // The first rows, which give the pilots, are all alike.
   const Matrix labels = random_labels(700, 3, 9);
@@ -67,25 +89,43 @@ TEST(InstructionSets, ClassesThatShareAPilotAreSummedApart) {
   });
 }
 
+/// Checks the scores, and that two rows get the same bits alone as among the others.
+void check_scores(Context& context, Index rows, Index cols, Index outputs, const Format& format) {
+  SCOPED_TRACE(testing::Message() << cols << " → " << outputs << ", " << describe(format));
+  RegressionModel model;
+  model.coef = random_matrix(outputs, cols, 4);
+  model.intercept.assign(outputs, 0.5);
+  const Stored x(context, random_features(rows, cols, 4), format);
+  Stored all(context, Matrix(rows, outputs), {.layout = format.layout});
+  predict(context, model, x, all.output());
+  const std::vector<double> centre(cols);
+  EXPECT_TRUE(close(all.read(), reference::affine(x.values(), model.coef, model.intercept, centre),
+                    4 * (cols + 8) * kRoundoff));
+  Stored two(context, Matrix(2, outputs));
+  predict(context, model, x.view().row_range(5, 2), two.output());
+  EXPECT_EQ(two.read(), rows_of(all.read(), std::array<Index, 2>{5, 6}));
+}
+
 TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
   for_each_instruction_set([](Context& context) {
     for (const Index cols : {1, 3, 6, 9, 70, 301, 2311}) {
       for (Index outputs = 1; outputs <= (cols < 1000 ? 27 : 2); ++outputs) {
-        RegressionModel model;
-        model.coef = random_matrix(outputs, cols, 4);
-        model.intercept.assign(outputs, 0.5);
         for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-          SCOPED_TRACE(testing::Message() << cols << " → " << outputs);
-          const Stored x(context, random_features(83, cols, 4), {DType::float32, layout, cols % 2});
-          Stored all(context, Matrix(83, outputs), {.layout = layout});
-          predict(context, model, x, all.output());
-          const std::vector<double> centre(cols);
-          EXPECT_TRUE(close(all.read(),
-                            reference::affine(x.values(), model.coef, model.intercept, centre),
-                            4 * (cols + 8) * kRoundoff));
-          Stored two(context, Matrix(2, outputs));
-          predict(context, model, x.view().row_range(5, 2), two.output());
-          EXPECT_EQ(two.read(), rows_of(all.read(), std::array<Index, 2>{5, 6}));
+          check_scores(context, 83, cols, outputs, {DType::float32, layout, cols % 2});
+        }
+      }
+    }
+  });
+}
+
+TEST(InstructionSets, ShortRowsAreScoredRightAtEveryPitch) {
+  for_each_instruction_set([](Context& context) {
+    for (Index cols = 1; cols <= 13; ++cols) {
+      for (Index outputs = 1; outputs <= 13; ++outputs) {
+        for (const DType type : {DType::float64, DType::float32}) {
+          for (const Index padding : {0, 1, 4}) {
+            check_scores(context, 96, cols, outputs, {type, Layout::row_major, padding});
+          }
         }
       }
     }

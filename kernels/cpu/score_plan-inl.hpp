@@ -16,6 +16,7 @@
 #include "kernels/common/affine_map.hpp"
 #include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/score_tiles-inl.hpp"
+#include "kernels/cpu/score_turns-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,19 +25,17 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 /// All threads share it.
 class ScorePlan {
  public:
-  using Tile = void (*)(const ScoreTile&);
-
   /// Outputs that share a tile.
   struct Bundle {
     Index first;
     Index outputs;
-    Tile for_x;
-    Tile for_doubles;
+    ScoreKernel for_x;
+    ScoreKernel for_copy;  ///< Of the last rows, as doubles that need no turning.
   };
 
   ScorePlan(const AffineMap& map, const MatrixView& x)
       : outputs(map.outputs),
-        down(runs_down(x) || ColumnTiles::can_turn(x, outputs)),
+        down(runs_down(x) || TurningTiles::kernel_for(x, outputs) != nullptr),
         padded_cols(round_up(x.cols, kLanes)),
         centre(padded_cols),
         coef(outputs * padded_cols),
@@ -46,7 +45,7 @@ class ScorePlan {
     std::copy_n(map.bias, outputs, bias.data());
     if (down) {
       make_bundles<ColumnTiles>(map, x);
-      if (!runs_down(x)) bundles[0].for_x = turning_tile(outputs);
+      if (!runs_down(x)) bundles[0].for_x = TurningTiles::kernel_for(x, outputs);
       cut_columns(x);
     } else {
       make_bundles<RowTiles>(map, x);
@@ -75,16 +74,12 @@ class ScorePlan {
   static constexpr Index kColumnBlockScores = 32768;
 
   template <class Tiles>
-  static Tile tile_for(DType type, Index outputs) {
+  static ScoreKernel tile_for(DType type, Index outputs) {
     return visit_float_type(type, [&]<class T>(T) {
-      return for_count<kMostTileOutputs>(
-          outputs, []<Index kOutputs>() -> Tile { return &Tiles::template score<T, kOutputs>; });
+      return for_count<kMostTileOutputs>(outputs, []<Index kOutputs>() -> ScoreKernel {
+        return &Tiles::template score<T, kOutputs>;
+      });
     });
-  }
-
-  static Tile turning_tile(Index outputs) {
-    return for_count<ColumnTiles::kMostTurned>(
-        outputs, []<Index kOutputs>() -> Tile { return &ColumnTiles::turn_and_score<kOutputs>; });
   }
 
   /// Only the last bundle may end in part of a vector. It comes first, since what it spills into
@@ -104,10 +99,6 @@ class ScorePlan {
         }
       }
     }
-  }
-
-  static Index even_share(Index count, Index most) {
-    return ceil_div(count, ceil_div(count, most));
   }
 
   /// A bundle's coefficients stay in L1. If bundles take turns there, enough rows must repay it.

@@ -42,11 +42,13 @@ struct ScoreTile {
   const double* coef;    ///< In the order in which the tile reads it.
   const double* bias;    ///< For the first chunk, and otherwise null.
   double* so_far;        ///< The earlier chunks' sums, in the tile's own order.
-  /// For the last chunk, and otherwise null. Rows are stored in order, and in whole vectors, so
+  /// For the last chunk, and otherwise null. Rows are stored in order, and in vectors, so
   /// each may spill into the next.
   double* scores;
   Index scores_pitch;
 };
+
+using ScoreKernel = void (*)(const ScoreTile&);
 
 /// For row-major rows. A vector of sums holds a pair of outputs, once for each pair of columns.
 struct RowTiles {
@@ -126,7 +128,8 @@ struct RowTiles {
             for (Index i = 0; i < kPairs; ++i) {
               parts[i] = sums[std::min(k / kPair + i, kSums - 1)][r];
             }
-            hn::StoreU(hn::Add(load_doubles(from + k), sums_of_pairs(parts)), kDoubles, to + k);
+            store_first(kOutputs - k, hn::Add(load_doubles(from + k), sums_of_pairs(parts)),
+                        to + k);
           }
         }
       }
@@ -138,7 +141,6 @@ struct RowTiles {
 /// diagonal, and the next the other two.
 struct ColumnTiles {
   static constexpr Index kRowUnit = 4 * kLanes;
-  static constexpr Index kMostTurned = 8;  ///< Columns, and outputs.
 
   static constexpr Index place_of(Index outputs, Index j, Index k) { return j * outputs + k; }
 
@@ -175,8 +177,9 @@ struct ColumnTiles {
       Vector z = centred(0, 0);
       const auto take = [&](Index j, bool last) HWY_ATTR __attribute__((always_inline)) {
 #pragma GCC unroll 4
-        for (Index i = 1; i < kLines; ++i)
+        for (Index i = 1; i < kLines; ++i) {
           add_column(std::exchange(z, centred(j, i)), coef, sums[i - 1]);
+        }
         x += tile.pitch;
         add_column(last ? z : std::exchange(z, centred(j + 1, 0)), coef, sums[kLines - 1]);
         coef += kOutputs;
@@ -195,44 +198,6 @@ struct ColumnTiles {
       for (Index i = 0; i < kLines; ++i, to += kLanes * tile.scores_pitch) {
         store_rows(sums[i], to, tile.scores_pitch);
       }
-    }
-  }
-
-  /// Short rows cost less to turn than their sums do to add up. Rows of float64 wait for memory
-  /// either way.
-  static bool can_turn(const MatrixView& x, Index outputs) {
-    return kLanes > 1 && x.type == DType::float32 && x.cols <= 6 && x.leading <= kMostTurned &&
-           outputs <= kMostTurned;
-  }
-
-  /// The same for row-major rows, in one chunk.
-  template <Index kOutputs>
-  static HWY_NOINLINE void turn_and_score(const ScoreTile& given) {
-    const ScoreTile tile = given;
-    const auto* x = static_cast<const float*>(tile.x);
-    const Index lead = static_cast<const float*>(tile.ahead.first) - x;
-    double* to = tile.scores;
-    for (Index top = 0; top < tile.rows; top += kLanes) {
-      prefetch(x + lead, kLanes * kMostTurned * sizeof(float));
-      Vector sums[kOutputs];
-#pragma GCC unroll 8
-      for (Index k = 0; k < kOutputs; ++k) sums[k] = load_pair<kOutputs>(tile.bias, k - k % kPair);
-#pragma GCC unroll 8
-      for (Index left = 0; left < kMostTurned; left += kLanes) {
-        if (left >= tile.cols) break;
-        Square z;
-        load_square(x + left, tile.pitch, z);
-        for (Vector& row : z) row = hn::Sub(row, hn::Load(kDoubles, tile.centre + left));
-        transpose(z);
-#pragma GCC unroll 8
-        for (Index j = 0; j < kLanes; ++j) {
-          if (left + j >= tile.cols) break;
-          add_column(z[j], tile.coef + (left + j) * kOutputs, sums);
-        }
-      }
-      store_rows(sums, to, tile.scores_pitch);
-      x += kLanes * tile.pitch;
-      to += kLanes * tile.scores_pitch;
     }
   }
 
@@ -263,7 +228,7 @@ struct ColumnTiles {
       for (auto& lines : rows) transpose_pairs(lines);
 #pragma GCC unroll 8
       for (Index r = 0; r < kLanes; ++r) {
-        hn::StoreU(rows[r % kPair][r / kPair], kDoubles, to + r * pitch + left);
+        store_first(kOutputs - left, rows[r % kPair][r / kPair], to + r * pitch + left);
       }
     }
   }

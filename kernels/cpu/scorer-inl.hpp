@@ -49,8 +49,9 @@ class Scorer {
 
  private:
   static constexpr Index kAheadBytes = 2048;
+  static constexpr Index kAllColumnsAheadBytes = 4096;
   /// With many streams, a longer lead is slower on Zen 3.
-  static constexpr Index kColumnAheadBytes = 384;
+  static constexpr Index kLeastColumnAheadBytes = 384;
 
   /// Reads several parts of dense rows by turns, since memory serves a few streams a third faster
   /// than one. Each piece prefetches a share of every stream's next. Returns the first row left
@@ -91,7 +92,9 @@ class Scorer {
     }
     const Index next_col = col + plan_->chunk_cols;
     if (top + count < x.rows || x.cols <= plan_->chunk_cols) {
-      return {x.at(top + kColumnAheadBytes / size_of(x.type), col), x.leading, 0};
+      const Index bytes =
+          std::max(kAllColumnsAheadBytes / plan_->chunk_cols, kLeastColumnAheadBytes);
+      return {x.at(top + bytes / size_of(x.type), col), x.leading, 0};
     }
     return {next_col < x.cols ? x.at(0, next_col) : x.at(x.rows, 0), x.leading, 0};
   }
@@ -99,11 +102,12 @@ class Scorer {
   /// Takes the chunk from `col` on, of the piece from row `top` of its block.
   void multiply(const MatrixView& x, Index top, Index col, const Ahead& ahead) const {
     const ScorePlan& plan = *plan_;
+    const bool like_x = x.type == x_.type && x.layout == x_.layout;
     const bool chunked = x.cols > plan.chunk_cols;
     const bool ends = col + plan.chunk_cols >= x.cols;
     for (const ScorePlan::Bundle& bundle : plan.bundles) {
       const Index earlier = chunked ? bundle.first * plan.block_rows + top * bundle.outputs : 0;
-      (x.type == x_.type ? bundle.for_x : bundle.for_doubles)(
+      (like_x ? bundle.for_x : bundle.for_copy)(
           {.x = x.at(0, col),
            .pitch = runs_down(x) ? x.col_stride() : x.row_stride(),
            .rows = x.rows,

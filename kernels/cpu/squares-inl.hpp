@@ -20,29 +20,6 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 
 using Square = Vector[kLanes];
 
-HWY_INLINE void transpose([[maybe_unused]] Square& square) {
-#if HWY_TARGET == HWY_AVX2  // Half the shuffles of the general form.
-  const Vector even_top = hn::InterleaveLower(kDoubles, square[0], square[1]);
-  const Vector odd_top = hn::InterleaveUpper(kDoubles, square[0], square[1]);
-  const Vector even_bottom = hn::InterleaveLower(kDoubles, square[2], square[3]);
-  const Vector odd_bottom = hn::InterleaveUpper(kDoubles, square[2], square[3]);
-  square[0] = hn::ConcatLowerLower(kDoubles, even_bottom, even_top);
-  square[1] = hn::ConcatLowerLower(kDoubles, odd_bottom, odd_top);
-  square[2] = hn::ConcatUpperUpper(kDoubles, even_bottom, even_top);
-  square[3] = hn::ConcatUpperUpper(kDoubles, odd_bottom, odd_top);
-#elif HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 3
-  for (Index round = 1; round < kLanes; round *= 2) {
-    Square next;
-    for (Index i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(kDoubles, square[2 * i + 1], square[2 * i]);
-      next[i + kLanes / 2] = hn::ConcatOdd(kDoubles, square[2 * i + 1], square[2 * i]);
-    }
-    for (Index i = 0; i < kLanes; ++i) square[i] = next[i];
-  }
-#endif
-}
-
 /// Two lanes side by side, between which values move most cheaply.
 inline constexpr Index kPair = std::min<Index>(kLanes, 2);
 inline constexpr Index kPairs = kLanes / kPair;
@@ -55,29 +32,34 @@ HWY_INLINE Vector swap_pairs(Vector values) {
 #endif
 }
 
+#if TALLFIT_AVX512
+/// Every other pair of `low` and then of `high`, from pair kFirst on.
+template <int kFirst>
+HWY_INLINE Vector alternate_pairs(Vector low, Vector high) {
+  return Vector{_mm512_shuffle_f64x2(low.raw, high.raw, kFirst == 0 ? 0x88 : 0xDD)};
+}
+#endif
+
 /// Pair j of lines[i] changes places with pair i of lines[j].
 HWY_INLINE void transpose_pairs([[maybe_unused]] Vector (&lines)[kPairs]) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-#if HWY_TARGET != HWY_AVX2
-  for (Index i = 0; i < kPairs; i += 2) {
-    const Vector even = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(lines[i + 1]), lines[i]);
-    lines[i + 1] = hn::OddEvenBlocks(lines[i + 1], hn::SwapAdjacentBlocks(lines[i]));
-    lines[i] = even;
+#if TALLFIT_AVX512
+  for (int round = 0; round < 2; ++round) {
+    const auto [a, b, c, d] = lines;
+    lines[0] = alternate_pairs<0>(a, b);
+    lines[1] = alternate_pairs<0>(c, d);
+    lines[2] = alternate_pairs<1>(a, b);
+    lines[3] = alternate_pairs<1>(c, d);
   }
-#endif
-  for (Index i = 0; i < kPairs / 2; ++i) {
-    Vector& other = lines[i + kPairs / 2];
-    // One shuffle across the halves and two blends, since on Zen only the shuffle costs.
-    const Vector crossed = hn::ConcatLowerUpper(kDoubles, other, lines[i]);
-    lines[i] = hn::ConcatUpperLower(kDoubles, crossed, lines[i]);
-    other = hn::ConcatUpperLower(kDoubles, other, crossed);
-  }
+#elif HWY_TARGET == HWY_AVX2
+  // One shuffle across the halves and two blends, since on Zen only the shuffle costs.
+  const Vector crossed = hn::ConcatLowerUpper(kDoubles, lines[1], lines[0]);
+  lines[0] = hn::ConcatUpperLower(kDoubles, crossed, lines[0]);
+  lines[1] = hn::ConcatUpperLower(kDoubles, lines[1], crossed);
 #else
   static_assert(kPairs == 1);
 #endif
 }
 
-/// The same as transpose(), in more instructions. On AVX2, GCC finds it one register fewer.
 HWY_INLINE void transpose_by_pairs([[maybe_unused]] Square& square) {
 #if HWY_TARGET != HWY_SCALAR
   Vector evens[kPairs];
@@ -92,14 +74,33 @@ HWY_INLINE void transpose_by_pairs([[maybe_unused]] Square& square) {
 #endif
 }
 
-/// Pair i is the sum of the pairs of lines[i], which are spoilt.
-HWY_INLINE Vector sums_of_pairs(Vector (&lines)[kPairs]) {
-#if HWY_TARGET == HWY_AVX2
+HWY_INLINE void transpose(Square& square) {
+#if HWY_TARGET == HWY_AVX2  // Fewer instructions, but GCC needs one more register for them.
+  const Vector even_top = hn::InterleaveLower(kDoubles, square[0], square[1]);
+  const Vector odd_top = hn::InterleaveUpper(kDoubles, square[0], square[1]);
+  const Vector even_bottom = hn::InterleaveLower(kDoubles, square[2], square[3]);
+  const Vector odd_bottom = hn::InterleaveUpper(kDoubles, square[2], square[3]);
+  square[0] = hn::ConcatLowerLower(kDoubles, even_bottom, even_top);
+  square[1] = hn::ConcatLowerLower(kDoubles, odd_bottom, odd_top);
+  square[2] = hn::ConcatUpperUpper(kDoubles, even_bottom, even_top);
+  square[3] = hn::ConcatUpperUpper(kDoubles, odd_bottom, odd_top);
+#else
+  transpose_by_pairs(square);
+#endif
+}
+
+/// Pair i is the sum of the pairs of lines[i].
+HWY_INLINE Vector sums_of_pairs(const Vector (&lines)[kPairs]) {
+#if TALLFIT_AVX512
+  const auto halved = [](Vector low, Vector high) HWY_ATTR {
+    return hn::Add(alternate_pairs<0>(low, high), alternate_pairs<1>(low, high));
+  };
+  return halved(halved(lines[0], lines[1]), halved(lines[2], lines[3]));
+#elif HWY_TARGET == HWY_AVX2
   return hn::Add(hn::ConcatUpperLower(kDoubles, lines[1], lines[0]),
                  hn::ConcatLowerUpper(kDoubles, lines[1], lines[0]));
 #else
-  transpose_pairs(lines);
-  return total_of(lines);
+  return lines[0];
 #endif
 }
 
@@ -135,6 +136,40 @@ inline Index rows_in_squares(const MatrixView& view, Index first, Index count) {
   }
   return count - count % kLanes;
 }
+
+#if TALLFIT_AVX512
+/// Row-major rows so short that one load takes two, which more than halves the work of a turn.
+class ShortRows {
+ public:
+  static constexpr Index kMostPitch = kLanes / 2;
+
+  static bool suit(const MatrixView& view) {
+    return !runs_down(view) && view.row_stride() <= kMostPitch;
+  }
+
+  HWY_INLINE explicit ShortRows(Index pitch) : pitch_(pitch) {
+    const auto first = _mm512_setr_epi64(0, pitch, 8, 8 + pitch, 1, 1 + pitch, 9, 9 + pitch);
+    for (Index i = 0; i < 2; ++i) picks_[i] = _mm512_add_epi64(first, _mm512_set1_epi64(2 * i));
+  }
+
+  /// Gives the first kMostPitch columns of kLanes rows.
+  template <class T>
+  HWY_INLINE void load_turned(const T* from, Square& columns) const {
+    Vector lines[kPairs];
+    for (Index i = 0; i < kPairs; ++i) lines[i] = load_doubles(from + 2 * i * pitch_);
+    for (Index i = 0; i < 2; ++i) {
+      const Vector top{_mm512_permutex2var_pd(lines[0].raw, picks_[i], lines[1].raw)};
+      const Vector bottom{_mm512_permutex2var_pd(lines[2].raw, picks_[i], lines[3].raw)};
+      columns[2 * i] = hn::ConcatLowerLower(kDoubles, bottom, top);
+      columns[2 * i + 1] = hn::ConcatUpperUpper(kDoubles, bottom, top);
+    }
+  }
+
+ private:
+  Index pitch_;
+  __m512i picks_[2];  // Each takes two columns of four rows.
+};
+#endif
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

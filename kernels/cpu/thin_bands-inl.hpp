@@ -12,24 +12,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
+#include "kernels/cpu/class_lines-inl.hpp"
+#include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/squares-inl.hpp"
 #include "kernels/cpu/thin_tiles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
-
-/// One class's part of a band. If the band has a lane to spare, that lane's pilot is −1 and its
-/// values are 0, so its sums count the rows of mixed blocks.
-struct alignas(kCacheLine) ClassLine {
-  /// Rows take turns among the sums, since one that has just been stored is slow to load again.
-  static constexpr Index kTurns = 4;
-
-  double pilot[kLanes];
-  double sums[kTurns][kLanes];
-  int members[kTurns];  ///< The rows that no lane counts.
-};
 
 struct Band {
   Index pitch;  ///< From one row to the next, or if columns run down, between them.
@@ -39,25 +31,26 @@ struct Band {
   double* sums;
   bool counts = false;  ///< Whether it counts the classes' members, as only the last band does.
   Fetch fetch = {};     ///< Each step fetches as many lines as it reads.
-
-  /// A place is in bytes, which saves each row a shift.
-  ClassLine& line(Index place) const {
-    return *reinterpret_cast<ClassLine*>(reinterpret_cast<std::byte*>(lines) + place);
-  }
 };
+
+/// How a band lies in memory.
+enum class BandLayout { down, across, short_rows };
 
 /// What the compiler must know of a band.
 struct BandForm {
   Index cols;
-  bool runs_down;
+  BandLayout layout;
   bool stores;   ///< Whether anything reads it from the panel.
   bool borrows;  ///< Whether it is also multiplied with the panel's next column.
+
+  constexpr bool runs_down() const { return layout == BandLayout::down; }
 };
 
 /// So many of a band's first columns are multiplied with each other.
 constexpr Index corner_of(Index cols) { return kLanes < kSide ? 0 : std::min(cols, kSide); }
 
-/// Makes each step load the pilots again. GCC would rather keep them in registers, and spill sums.
+/// Makes each step load the pilots again. GCC would rather keep them in AVX2's few registers, and
+/// spill sums.
 template <class T>
 HWY_INLINE T* unknown(T* pointer) {
   asm volatile("" : "+r"(pointer));
@@ -68,13 +61,15 @@ HWY_INLINE T* unknown(T* pointer) {
 template <BandForm kForm>
 class OneClassReader {
  public:
+  /// Whether it shifts and sums columns, and not rows.
+  static constexpr bool kByColumns = kForm.layout != BandLayout::across;
   /// A single column has too few sums to hide their latency, unless steps take turns among sets.
-  static constexpr Index kSets = kForm.runs_down && kForm.cols == 1 ? kRoundSteps : 1;
+  static constexpr Index kSets = kByColumns && kForm.cols == 1 ? kRoundSteps : 1;
 
   /// `spare` holds the pilots. As a member, it would drag the sums into memory with it.
   HWY_INLINE OneClassReader(const Band& band, const int* places, Index rows, Square& spare)
-      : line_(&band.line(places[0])), pitch_(band.pitch), pilots_(spare) {
-    for (Index j = 0; kForm.runs_down && j < kForm.cols; ++j) {
+      : line_(line_at(band.lines, places[0])), pitch_(band.pitch), pilots_(spare) {
+    for (Index j = 0; kByColumns && j < kForm.cols; ++j) {
       pilots_[j] = hn::Set(kDoubles, line_->pilot[j]);
     }
     zero(sums_);
@@ -84,12 +79,15 @@ class OneClassReader {
   /// Calls `take(j)` as soon as z[j] is ready.
   template <class T, class Take>
   HWY_INLINE void read(const T* from, Index step, Square& z, Take take) {
-    if constexpr (kForm.runs_down) {
+    if constexpr (kByColumns) {
       const Vector* pilots = pilots_;
-      if constexpr (kForm.cols > 2) pilots = unknown(pilots);
+      if constexpr (kForm.cols > 2 && kRegisters == 16) pilots = unknown(pilots);
+#if TALLFIT_AVX512
+      if constexpr (!kForm.runs_down()) ShortRows(pitch_).load_turned(from, z);
+#endif
 #pragma GCC unroll 8
       for (Index j = 0; j < kForm.cols; ++j) {
-        z[j] = hn::Sub(load_doubles(from + j * pitch_), pilots[j]);
+        z[j] = hn::Sub(kForm.runs_down() ? load_doubles(from + j * pitch_) : z[j], pilots[j]);
         take(j);
         if constexpr (!kShares) {
           add(sums_[j * kSets + step], z[j]);
@@ -113,7 +111,7 @@ class OneClassReader {
     Vector sums = sums_[0];
     if constexpr (kShares) {
       sums = sums_of_pairs(sums_);
-    } else if constexpr (kForm.runs_down) {
+    } else if constexpr (kByColumns) {
       Square columns;
       for (Index j = 0; j < kLanes; ++j) {
         columns[j] = kSets > 1 ? total_of(sums_) : sums_[j % kSums];
@@ -126,8 +124,8 @@ class OneClassReader {
  private:
   /// A whole corner and its columns leave AVX2 two registers. So two columns share a sum.
   static constexpr bool kFills = kForm.cols == kSide && kLanes == kSide;
-  static constexpr bool kShares = kForm.runs_down && kFills;
-  static constexpr Index kSums = !kForm.runs_down ? 1 : kShares ? kPairs : kForm.cols * kSets;
+  static constexpr bool kShares = kByColumns && kFills;
+  static constexpr Index kSums = !kByColumns ? 1 : kShares ? kPairs : kForm.cols * kSets;
 
   static HWY_INLINE void add(Vector& sum, Vector values) { sum = hn::Add(sum, values); }
 
@@ -155,7 +153,7 @@ class MixedReader {
   HWY_INLINE void read(const T* from, Index /*step*/, Square& z, Take take) {
     // All else is loaded first: some CPUs make a load wait for every earlier store's address.
     ClassLine* lines[kLanes];
-    for (ClassLine*& line : lines) line = &band_.line(*places_++);
+    for (ClassLine*& line : lines) line = line_at(band_.lines, *places_++);
     if constexpr (kOnePilot) {
       shift_columns(from, lines, z, take);
     } else {
@@ -169,7 +167,8 @@ class MixedReader {
   template <class T, class Take>
   HWY_INLINE void shift_columns(const T* from, ClassLine* const* lines, Square& z,
                                 Take take) const {
-    const Vector* const pilots = kForm.cols >= kSide ? unknown(pilots_) : pilots_;
+    const Vector* const pilots =
+        kForm.cols >= kSide && kRegisters == 16 ? unknown(pilots_) : pilots_;
 #pragma GCC unroll 8
     for (Index j = 0; j < kForm.cols; ++j) {
       z[j] = hn::Sub(load_doubles(from + j * band_.pitch), pilots[j]);
@@ -184,11 +183,12 @@ class MixedReader {
   HWY_INLINE void shift_rows(const T* from, ClassLine* const* lines, Square& z, Take take) const {
 #pragma GCC unroll 8
     for (Index i = 0; i < kLanes; ++i) {
-      z[i] = kForm.runs_down && i >= kForm.cols ? hn::Zero(kDoubles)
-                                                : load_doubles(from + i * band_.pitch);
-      if constexpr (!kForm.runs_down && kForm.cols < kLanes) z[i] = hn::IfThenElseZero(live_, z[i]);
+      z[i] = kForm.runs_down() && i >= kForm.cols ? hn::Zero(kDoubles)
+                                                  : load_doubles(from + i * band_.pitch);
+      if constexpr (!kForm.runs_down() && kForm.cols < kLanes)
+        z[i] = hn::IfThenElseZero(live_, z[i]);
     }
-    if constexpr (kForm.runs_down) transpose(z);
+    if constexpr (kForm.runs_down()) transpose(z);
 #pragma GCC unroll 8
     for (Index r = 0; r < kLanes; ++r) z[r] = hn::Sub(z[r], load_doubles(lines[r]->pilot));
     add_to_classes(z, lines);
@@ -215,7 +215,7 @@ class MixedReader {
 template <BandForm kForm>
 using ClassesReader = MixedReader<kForm, false>;
 template <BandForm kForm>
-using OnePilotReader = MixedReader<kForm, kForm.runs_down>;
+using OnePilotReader = MixedReader<kForm, kForm.runs_down()>;
 
 /// `places` has the class of each row, or for one class, of the first.
 template <class Reader, class T, BandForm kForm>
@@ -233,12 +233,13 @@ void add_band(const Band& given, const std::byte* values, const int* places, Ind
   for (Index left = rounds * kRoundSteps / kSets; left > 0; --left) {
 #pragma GCC unroll 4
     for (Index step = 0; step < kSets; ++step) {
-      if constexpr (kForm.runs_down) {
+      if constexpr (kForm.runs_down()) {
         for (Index j = 0; j < kForm.cols; ++j) {
           __builtin_prefetch(ahead + j * band.pitch * sizeof(T));
         }
       } else {
-        prefetch(ahead, kLanes * kLanes * sizeof(T));
+        constexpr Index kRowLength = kForm.layout == BandLayout::across ? kLanes : kLanes / 2;
+        prefetch(ahead, kLanes * kRowLength * sizeof(T));
       }
       Square z;
       reader.read(from, step, z, [&](Index j) HWY_ATTR __attribute__((always_inline)) {
@@ -251,13 +252,42 @@ void add_band(const Band& given, const std::byte* values, const int* places, Ind
                    hn::Load(kDoubles, to + kForm.cols * kLanes));
         }
       });
-      from += kLanes * (kForm.runs_down ? 1 : band.pitch);
+      from += kLanes * (kForm.runs_down() ? 1 : band.pitch);
       ahead += band.fetch.step;
       to += band.panel_pitch;
     }
   }
   reader.finish();
   sums.flush(band.sums);
+}
+
+using BandKernel = void (*)(const Band&, const std::byte*, const int*, Index);
+
+template <template <BandForm> class Reader, bool kStores, bool kBorrows>
+BandKernel band_kernel(const MatrixView& view) {
+  constexpr Index kMostCols = kBorrows ? kSide - 1 : kStores ? kLanes : kSide;
+  return visit_float_type(view.type, [&]<class T>(T) {
+    // Widening 16-bit values outweighs the stores, so they are not worth more kernels.
+    constexpr bool kStoring = kStores || sizeof(T) == 2;
+    return for_count<kMostCols>(view.cols, [&]<Index kCols>() -> BandKernel {
+      constexpr BandForm kDown{kCols, BandLayout::down, kStoring, kBorrows};
+      constexpr BandForm kAcross{kCols, BandLayout::across, kStoring, kBorrows};
+#if TALLFIT_AVX512
+      constexpr BandForm kShort{kCols, BandLayout::short_rows, kStoring, kBorrows};
+      constexpr bool kOneClass = std::is_same_v<Reader<kShort>, OneClassReader<kShort>>;
+      if constexpr (kOneClass && kCols <= ShortRows::kMostPitch) {
+        if (ShortRows::suit(view)) return &add_band<Reader<kShort>, T, kShort>;
+      }
+#endif
+      return runs_down(view) ? &add_band<Reader<kDown>, T, kDown>
+                             : &add_band<Reader<kAcross>, T, kAcross>;
+    });
+  });
+}
+
+/// A Band's pitch for this view.
+constexpr Index band_pitch(const MatrixView& view) {
+  return runs_down(view) ? view.col_stride() : view.row_stride();
 }
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

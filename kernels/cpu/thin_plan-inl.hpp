@@ -10,20 +10,64 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include "kernels/common/rows.hpp"
-#include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/thin_bands-inl.hpp"
+#include "kernels/cpu/thin_form-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-class ThinPlan {
+class ThinPlan final : public ThinForm {
  public:
-  using BandKernel = void (*)(const Band&, const std::byte*, const int*, Index);
+  ThinPlan(const Rows& rows, ClassLines& lines)
+      : x_(rows.x),
+        width_(rows.width()),
+        one_pilot_(lines.have_one_pilot()),
+        block_rows_(round_up(std::clamp<Index>(kLeastBlockBytes / (width_ * size_of(rows.x.type)),
+                                               128, kMostBlockRows),
+                             kThinRoundRows)),
+        pitch_((width_ | 1) * kLanes),
+        panel_(block_rows_ / kLanes * pitch_),
+        sums_(triangle_size(width_) * kLanes) {
+    // Y comes first, so that the last band of X can borrow a single target and save a tile.
+    const Index last_corner = corner_of(rows.x.cols % kLanes);
+    const bool borrows = rows.y.cols == 1 && last_corner > 0 && last_corner < kSide;
+    add_bands(rows.y, rows.x.cols, false, lines);
+    add_bands(rows.x, 0, borrows, lines);
+    add_tiles(rows.x.cols - (borrows ? last_corner : 0), 0);
+    add_tiles(rows.y.cols, rows.x.cols);
+    bands_.back().band.counts = true;
+    share_fetching(rows.x);
+  }
+
+  Index block_rows() const override { return block_rows_; }
+  void clear() override { sums_.clear(); }
+
+  void add(Index first, Index count, const int* places, bool uniform) override {
+    const Index rounds = count / kThinRoundRows;
+    for (const BandStep& step : bands_) {
+      const BandKernel kernel = uniform ? step.for_one_class : step.for_classes;
+      kernel(step.band, static_cast<const std::byte*>(step.values.data) + first * step.row_bytes,
+             places, rounds);
+    }
+    const std::byte* const x = x_.at(first, 0);
+    for (const TileStep& step : tiles_) step.add(step.tile, x, rounds);
+  }
+
+  void fold_into(double* products) const override {
+    const double* lanes = sums_.data();
+    for (const Index place : places_of_sums_) {
+      products[place] += std::reduce(lanes, lanes + kLanes);
+      lanes += kLanes;
+    }
+  }
+
+ private:
   using TileKernel = void (*)(const DotTile&, const std::byte*, Index);
 
   struct BandStep {
@@ -40,56 +84,10 @@ class ThinPlan {
     TileKernel add;
   };
 
-  ThinPlan(const Rows& rows, Index classes, bool one_pilot)
-      : width_(rows.width()),
-        classes_(classes),
-        one_pilot_(one_pilot),
-        block_rows_(round_up(
-            std::clamp<Index>(kLeastBlockBytes / (width_ * size_of(rows.x.type)), 128, 256),
-            kThinRoundRows)),
-        pitch_((width_ | 1) * kLanes),
-        panel_(block_rows_ / kLanes * pitch_),
-        sums_(triangle_size(width_) * kLanes),
-        lines_(classes * (ceil_div(rows.x.cols, kLanes) + ceil_div(rows.y.cols, kLanes))) {
-    // Y comes first, so that the last band of X can borrow a single target and save a tile.
-    const Index last_corner = corner_of(rows.x.cols % kLanes);
-    const bool borrows = rows.y.cols == 1 && last_corner > 0 && last_corner < kSide;
-    add_bands(rows.y, rows.x.cols, false);
-    add_bands(rows.x, 0, borrows);
-    add_tiles(rows.x.cols - (borrows ? last_corner : 0), 0);
-    add_tiles(rows.y.cols, rows.x.cols);
-    bands_.back().band.counts = true;
-    share_fetching(rows.x);
-  }
-
-  Index block_rows() const { return block_rows_; }
-  std::span<const BandStep> bands() const { return bands_; }
-  std::span<const TileStep> tiles() const { return tiles_; }
-
-  /// A vector for each product.
-  const Workspace& sums() const { return sums_; }
-  /// Where each belongs in the d × d products.
-  std::span<const Index> places_of_sums() const { return places_of_sums_; }
-
- private:
-  static constexpr Index kLeastBlockBytes = 4096;
+  static constexpr Index kLeastBlockBytes = TALLFIT_AVX512 ? 16384 : 4096;
+  static constexpr Index kMostBlockRows = TALLFIT_AVX512 ? 512 : 256;
   /// A band takes about as long as so many tiles.
   static constexpr Index kBandTiles = 2;
-
-  template <template <BandForm> class Reader, bool kStores, bool kBorrows>
-  static BandKernel band_kernel(const MatrixView& view) {
-    constexpr Index kMostCols = kBorrows ? kSide - 1 : kStores ? kLanes : kSide;
-    return visit_float_type(view.type, [&]<class T>(T) {
-      // Widening 16-bit values outweighs the stores, so they are not worth more kernels.
-      constexpr bool kStoring = kStores || sizeof(T) == 2;
-      return for_count<kMostCols>(view.cols, [&]<Index kCols>() -> BandKernel {
-        constexpr BandForm kDown{kCols, true, kStoring, kBorrows};
-        constexpr BandForm kAcross{kCols, false, kStoring, kBorrows};
-        return runs_down(view) ? &add_band<Reader<kDown>, T, kDown>
-                               : &add_band<Reader<kAcross>, T, kAcross>;
-      });
-    });
-  }
 
   template <bool kStores>
   void choose_kernels(BandStep& step, [[maybe_unused]] bool borrows) const {
@@ -99,6 +97,13 @@ class ThinPlan {
     if constexpr (kLanes >= kSide) {
       if (borrows) step.for_one_class = band_kernel<OneClassReader, kStores, true>(step.values);
     }
+  }
+
+  static TileKernel tile_kernel(Index rows, Index cols) {
+    return for_count<kSide>(rows, [&]<Index kRows>() {
+      return for_count<kMostTileCols + 1>(
+          cols + 1, []<Index kNext>() -> TileKernel { return &add_dots<kRows, kNext - 1>; });
+    });
   }
 
   double* column(Index col) const { return panel_.data() + col * kLanes; }
@@ -116,14 +121,14 @@ class ThinPlan {
   }
 
   /// For the columns of `view`, which are those of [X Y] from `first` on.
-  void add_bands(const MatrixView& view, Index first, bool last_borrows) {
+  void add_bands(const MatrixView& view, Index first, bool last_borrows, ClassLines& lines) {
     for (Index j = 0; j < view.cols; j += kLanes) {
       const Index col = first + j;
       const Index cols = std::min(kLanes, view.cols - j);
       const bool borrows = last_borrows && j + cols == view.cols;
       const Index reach = corner_of(cols) + (borrows ? 1 : 0);
-      const Band band{.pitch = runs_down(view) ? view.col_stride() : view.row_stride(),
-                      .lines = &lines_[bands_.size() * classes_],
+      const Band band{.pitch = band_pitch(view),
+                      .lines = lines.band_at(col),
                       .panel = column(col),
                       .panel_pitch = pitch_,
                       .sums = claim_sums(col, corner_of(cols), col, reach)};
@@ -141,21 +146,16 @@ class ThinPlan {
 
   /// What the bands leave of the products of `count` columns from `first` on, with all later ones.
   void add_tiles(Index count, Index first) {
-    static constexpr TileKernel kTiles[kSide][4] = {
-        {&add_dots<1, 0>, &add_dots<1, 1>, &add_dots<1, 2>, &add_dots<1, 3>},
-        {&add_dots<2, 0>, &add_dots<2, 1>, &add_dots<2, 2>, &add_dots<2, 3>},
-        {&add_dots<3, 0>, &add_dots<3, 1>, &add_dots<3, 2>, &add_dots<3, 3>},
-        {&add_dots<4, 0>, &add_dots<4, 1>, &add_dots<4, 2>, &add_dots<4, 3>}};
     for (Index j = 0; j < count; j += kSide) {
       const Index top = first + j;
       const Index rows = std::min(kSide, count - j);
       const auto add_tile = [&](Index left, Index cols) {
         double* const sums = claim_sums(top, rows, left, cols == 0 ? rows : cols);
-        tiles_.push_back({{column(top), column(left), pitch_, sums}, kTiles[rows - 1][cols]});
+        tiles_.push_back({{column(top), column(left), pitch_, sums}, tile_kernel(rows, cols)});
       };
       if (corner_of(rows) == 0 || j % kLanes != 0) add_tile(top, 0);
       for (Index left = top + rows, cols = 0; left < width_; left += cols) {
-        cols = width_ - left == 4 ? 2 : std::min<Index>(3, width_ - left);
+        cols = even_share(width_ - left, kMostTileCols);
         add_tile(left, cols);
       }
     }
@@ -200,15 +200,14 @@ class ThinPlan {
     }
   }
 
+  MatrixView x_;
   Index width_;
-  Index classes_;
   bool one_pilot_;  // Whether all classes have the same.
   Index block_rows_;
   Index pitch_;  // An odd number of vectors, which spreads a column over the cache's sets.
   Workspace panel_;
-  Workspace sums_;
-  std::vector<ClassLine> lines_;
-  std::vector<Index> places_of_sums_;
+  Workspace sums_;                     // A vector for each product.
+  std::vector<Index> places_of_sums_;  // In the d × d products.
   std::vector<BandStep> bands_;
   std::vector<TileStep> tiles_;
 };

@@ -19,8 +19,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-/// A tile of 4 × 3 sums and its operands fill the 16 registers of AVX2.
+/// A tile's sums and operands fill the registers: 4 × 3 of them on AVX2, and 4 × 6 on AVX-512.
 inline constexpr Index kSide = 4;
+inline constexpr Index kMostTileCols = TALLFIT_AVX512 ? 6 : 3;
 /// A step takes one vector of rows, and a block is a whole number of rounds.
 inline constexpr Index kRoundSteps = 4;
 inline constexpr Index kThinRoundRows = kRoundSteps * kLanes;
@@ -39,7 +40,7 @@ template <Index kCount, Index kSets>
 class DotSums {
  public:
   HWY_INLINE DotSums() {
-#pragma GCC unroll 12
+#pragma GCC unroll 24
     for (auto& sets : sums_) zero(sets);
   }
 
@@ -48,7 +49,7 @@ class DotSums {
   }
 
   HWY_INLINE void flush(double* to) const {
-#pragma GCC unroll 12
+#pragma GCC unroll 24
     for (Index k = 0; k < kCount; ++k) add_to(to + k * kLanes, total_of(sums_[k]));
   }
 

@@ -13,6 +13,10 @@
 
 #include "kernels/common/element.hpp"
 
+// Whether this target has 32 registers of 8 doubles, and shuffles that Highway does not offer.
+#undef TALLFIT_AVX512
+#define TALLFIT_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
@@ -24,32 +28,41 @@ inline constexpr Doubles kDoubles;
 template <class Real>
 inline constexpr Index kLanesOf = hn::MaxLanes(hn::ScalableTag<Real>());
 inline constexpr Index kLanes = kLanesOf<double>;
-inline constexpr Index kRegisters = kLanes == 8 ? 32 : 16;
+inline constexpr Index kRegisters = TALLFIT_AVX512 ? 32 : 16;
 
-HWY_INLINE Vector load_doubles(const double* from) { return hn::LoadU(kDoubles, from); }
-
-HWY_INLINE Vector load_doubles(const float* from) {
-  return hn::PromoteTo(kDoubles, hn::LoadU(hn::Rebind<float, Doubles>(), from));
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_doubles(Tag doubles, const double* from) {
+  return hn::LoadU(doubles, from);
 }
 
-template <class T>
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_doubles(Tag doubles, const float* from) {
+  return hn::PromoteTo(doubles, hn::LoadU(hn::Rebind<float, Tag>(), from));
+}
+
+template <class Tag, class T>
   requires(sizeof(T) == 2)
-HWY_INLINE Vector load_doubles(const T* from) {
-  const hn::Rebind<std::uint32_t, Doubles> words;
-  const hn::Rebind<float, Doubles> floats;
-  const auto halves = hn::LoadU(hn::Rebind<std::uint16_t, Doubles>(), &from->bits);
+HWY_INLINE hn::Vec<Tag> load_doubles(Tag doubles, const T* from) {
+  const hn::Rebind<std::uint32_t, Tag> words;
+  const hn::Rebind<float, Tag> floats;
+  const auto halves = hn::LoadU(hn::Rebind<std::uint16_t, Tag>(), &from->bits);
   const auto bits = hn::PromoteTo(words, halves);
   if constexpr (std::is_same_v<T, BFloat16>) {
-    return hn::PromoteTo(kDoubles, hn::BitCast(floats, hn::ShiftLeft<16>(bits)));
+    return hn::PromoteTo(doubles, hn::BitCast(floats, hn::ShiftLeft<16>(bits)));
   } else {
     // Without F16C, Highway turns infinity and NaN into numbers. All ones is a NaN.
     const auto exponent = hn::Set(words, 0x7C00);
     const auto special = hn::VecFromMask(words, hn::Eq(hn::And(bits, exponent), exponent));
-    const hn::Rebind<hwy::float16_t, Doubles> float16s;
+    const hn::Rebind<hwy::float16_t, Tag> float16s;
     const auto value =
         hn::PromoteTo(floats, hn::LoadU(float16s, reinterpret_cast<const hwy::float16_t*>(from)));
-    return hn::PromoteTo(kDoubles, hn::Or(value, hn::BitCast(floats, special)));
+    return hn::PromoteTo(doubles, hn::Or(value, hn::BitCast(floats, special)));
   }
+}
+
+template <class T>
+HWY_INLINE Vector load_doubles(const T* from) {
+  return load_doubles(kDoubles, from);
 }
 
 /// sum += a · b, for a tile that fills the registers. Left to itself, GCC lets the sums wander from
@@ -60,7 +73,7 @@ HWY_INLINE void add_product(Values& sum, Values a, Values b) {
   auto total = sum.raw;
   const auto left = a.raw;
   const auto right = b.raw;
-  if constexpr (std::is_same_v<Values, Vector>) {
+  if constexpr (std::is_same_v<hn::TFromV<Values>, double>) {
     asm("vfmadd231pd %2, %1, %0" : "+v"(total) : "v"(left), "v"(right));
   } else {
     asm("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(left), "v"(right));
@@ -71,9 +84,19 @@ HWY_INLINE void add_product(Values& sum, Values a, Values b) {
 #endif
 }
 
+/// Stores at least the first `count` lanes. A narrower store is less likely to cross a cache line.
+template <class Values>
+HWY_INLINE void store_first(Index count, Values values, double* to) {
+  constexpr hn::DFromV<Values> kTag;
+  if constexpr (constexpr Index kHalf = hn::MaxLanes(kTag) / 2; kHalf >= 2) {
+    if (count <= kHalf) return store_first(count, hn::LowerHalf(values), to);
+  }
+  hn::StoreU(values, kTag, to);
+}
+
 template <class Real, class Values>
 HWY_INLINE void add_to(Real* total, Values values) {
-  constexpr hn::ScalableTag<Real> kReals;
+  constexpr hn::DFromV<Values> kReals;
   hn::StoreU(hn::Add(values, hn::LoadU(kReals, total)), kReals, total);
 }
 

@@ -96,8 +96,8 @@ inline void check_thin_rows(Context& context) {
     check_moments(context,
                   {.x = x, .format = format, .targets = labels, .target_format = kLabelFormat});
   }
-  Matrix labels = random_labels(601, 7, 20);
-  std::fill_n(labels.data(), 270, 2.0);
+  Matrix labels = random_labels(1101, 7, 20);
+  std::fill_n(labels.data(), 530, 2.0);
   for (const Index cols : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 55, 56, 57}) {
     for (const Layout layout : {Layout::row_major, Layout::column_major}) {
       SCOPED_TRACE(std::to_string(cols) + " columns, of mixed classes and with one target");

@@ -51,25 +51,37 @@ TEST(InstructionSets, EveryPassIsRight) {
 
 TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_rows); }
 
-TEST(InstructionSets, EveryShortRowIsRightAtEveryPitch) {
-  // The rows fill whole vectors, so the last load ends with the memory. The first block of any
-  // kernel is of one class.
+/// The rows fill whole vectors, so the last load ends with the memory. Among the classes, the first
+/// block of any kernel is of one.
+void check_classes_and_a_target(Context& context, Index cols, std::span<const Format> formats) {
   Matrix labels = random_labels(800, 3, 21);
   std::fill_n(labels.data(), 520, 1.0);
+  const Matrix x = separated_features(labels, cols, 21);
+  const Matrix targets = random_targets(x, 1, 21);
+  for (const Format& format : formats) {
+    SCOPED_TRACE(std::to_string(cols) + " columns, " + describe(format));
+    check_moments(context, {.x = x, .format = format, .labels = labels});
+    check_moments(context, {.x = x, .format = format, .targets = targets, .target_format = format});
+  }
+}
+
+TEST(InstructionSets, EveryShortRowIsRightAtEveryPitch) {
+  std::vector<Format> formats;
+  for (const DType type : {DType::float64, DType::float32, DType::float16, DType::bfloat16}) {
+    for (const Index padding : {0, 1, 3}) formats.push_back({type, Layout::row_major, padding});
+  }
   for_each_instruction_set([&](Context& context) {
-    for (Index cols = 1; cols <= 17; ++cols) {
-      const Matrix x = separated_features(labels, cols, 21);
-      const Matrix targets = random_targets(x, 1, 21);
-      for (const DType type : {DType::float64, DType::float32, DType::float16, DType::bfloat16}) {
-        for (const Index padding : {0, 1, 3}) {
-          const Format format{type, Layout::row_major, padding};
-          SCOPED_TRACE(std::to_string(cols) + " columns, " + describe(format));
-          check_moments(context, {.x = x, .format = format, .labels = labels});
-          check_moments(context,
-                        {.x = x, .format = format, .targets = targets, .target_format = format});
-        }
-      }
-    }
+    for (Index cols = 1; cols <= 16; ++cols) check_classes_and_a_target(context, cols, formats);
+  });
+}
+
+TEST(InstructionSets, EveryWidthOfTheLastBandAndTileIsRight) {
+  const std::vector<Format> two{{DType::float32, Layout::row_major, 40},
+                                {DType::float32, Layout::column_major}};
+  for_each_instruction_set([&](Context& context) {
+    for (Index cols = 32; cols <= 48; ++cols) check_classes_and_a_target(context, cols, two);
+    for (const Index cols : {17, 101}) check_classes_and_a_target(context, cols, two);
+    check_classes_and_a_target(context, 37, all_formats());
   });
 }
 

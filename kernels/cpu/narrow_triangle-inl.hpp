@@ -57,7 +57,7 @@ class NarrowTriangle final : public Triangle {
   }
 
   void fold_into(double* products, Share folder) const override {
-    strips_.fold_into(products, sums_.data(), folder);
+    strips_.fold_into(products, strips_.cols(), sums_.data(), folder);
   }
 
  private:

@@ -1,7 +1,7 @@
-// The loop for row-major rows of up to 16 columns, whose whole triangle fits in AVX-512's
+// The loop for a band of up to 16 columns of row-major rows, whose whole triangle fits in AVX-512's
 // registers. A row's lanes form one ring or two, and the row times its own rotations gives every
-// product. So it is neither turned nor stored, and arithmetic overlaps memory throughout. Compiled
-// once for each Highway target, and empty for the others.
+// product. So nothing is turned, and the arithmetic hides the loads and stores. Compiled once for
+// each Highway target, and empty for the others.
 #if defined(TALLFIT_CPU_RINGS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALLFIT_CPU_RINGS_INL
 #undef TALLFIT_CPU_RINGS_INL
@@ -17,7 +17,7 @@
 
 #include "kernels/cpu/class_lines-inl.hpp"
 #include "kernels/cpu/lookahead.hpp"
-#include "kernels/cpu/vectors-inl.hpp"
+#include "kernels/cpu/tile_product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
@@ -45,12 +45,13 @@ struct Rings {
 
   /// At each distance, each ring with itself, and two rings with each other both ways round.
   static constexpr auto kProducts = [] {
-    // Rotations by 1, 2 and 4 steps are enough for every distance.
-    constexpr std::array<Index, 2> kStepsAtDistance[] = {{0, 0}, {0, 1}, {0, 2}, {1, 4}, {0, 4}};
+    // Rotations by 1, 2 and 4 steps give every distance. In this order, few are held at once.
+    constexpr std::array<Index, 2> kSteps[] = {{0, 0}, {0, 1}, {1, 4}, {0, 4}, {0, 2}};
     std::array<Product, kCount*(kHalfTurn + 1) + (kCount - 1) * kSize> products;
     Product* next = products.data();
-    for (Index distance = 0; distance <= kHalfTurn; ++distance) {
-      const auto [near, far] = kStepsAtDistance[distance];
+    for (const auto [near, far] : kSteps) {
+      const Index distance = far - near;
+      if (distance > kHalfTurn) continue;
       for (Index ring = 0; ring < kCount; ++ring) *next++ = {{{ring, near}, {ring, far}}};
       if (kCount == 1) continue;
       *next++ = {{{0, near}, {1, far}}};
@@ -66,41 +67,37 @@ struct Rings {
   }
 };
 
-struct RingBlock {
+struct RingBand {
   Index cols;
   Index pitch;
-  std::array<ClassLine*, 2> lines;  ///< For each ring.
-  const double* targets;            ///< Already shifted.
-  double* sums;  ///< kLanes for each product, and then for each ring with the target.
+  const double* targets;  ///< Already shifted.
+  double* sums;           ///< kLanes for each product, and then for each ring with the target.
+  bool counts;            ///< Whether it counts the classes' members, as only the last band does.
+  Lookahead* ahead;       ///< If there is a panel.
+  std::array<ClassLine*, 2> lines = {};  ///< For each ring.
+  std::array<double*, 2> panel = {};     ///< Where each ring's first row goes, if anywhere.
 };
 
 enum class RingRows { one_class, with_target, mixed };
 
 /// Lanes past the last column hold other values, which reach only sums that no one reads.
-template <class T, Index kSize, Index kCount, RingRows kRows>
+template <class T, Index kSize, Index kCount, RingRows kRows, bool kStores>
 class RingLoop {
  public:
   /// `places` has the class of each row, or unless they are mixed, of the first.
-  static HWY_NOINLINE void add(const RingBlock& given, const std::byte* values, const int* places,
+  static HWY_NOINLINE void add(const RingBand& band, const std::byte* values, const int* places,
                                Index rows) {
-    const RingBlock block = given;
-    RingLoop loop(block, places[0]);
-    const T* from = reinterpret_cast<const T*>(values);
-#pragma GCC unroll 1
-    for (Index top = 0; top < rows; top += kRowsAtOnce) {
-      prefetch(from + kAheadBytes / sizeof(T), kRowsAtOnce * kCount * kSize * sizeof(T));
-#pragma GCC unroll 4
-      for (Index turn = 0; turn < kRowsAtOnce; ++turn, from += block.pitch) {
-        loop.add_row(from, top + turn, turn, places);
+    RingLoop loop(band, reinterpret_cast<const T*>(values), places);
+    if constexpr (kStores) {
+      Lookahead::Pacer ahead(*band.ahead);
+      for (Index top = 0; top < rows; top += kRoundDepth) {
+        ahead.tick();
+        loop.add_rows(top, top + kRoundDepth);
       }
-      if (kMixed && block.cols == kCount * kSize) {  // No lane is left to count them.
-#pragma GCC unroll 4
-        for (Index turn = 0; turn < kRowsAtOnce; ++turn) {
-          ++line_at(block.lines[0], places[top + turn])->members[turn];
-        }
-      }
+    } else {
+      loop.add_rows(0, rows);
     }
-    loop.flush(places[0], rows);
+    loop.flush(rows);
   }
 
  private:
@@ -119,56 +116,81 @@ class RingLoop {
   static constexpr Index kRowsAtOnce = kCount == 2 && !kMixed ? 1 : ClassLine::kTurns;
   static constexpr Index kAheadBytes = 4096;
 
-  HWY_INLINE RingLoop(const RingBlock& block, int first_place)
-      : block_(block), live_(hn::FirstN(kTag, block.cols - (kCount - 1) * kSize)) {
+  HWY_INLINE RingLoop(const RingBand& band, const T* values, const int* places)
+      : band_(band),
+        from_(values),
+        places_(places),
+        live_(hn::FirstN(kTag, band.cols - (kCount - 1) * kSize)) {
 #pragma GCC unroll 4
     for (Index set = 0; set < kSets; ++set) {
       zero(sums_[set]);
       zero(totals_[set]);
     }
     for (Index i = 0; i < kCount; ++i) {
-      pilots_[i] = hn::Load(kTag, line_at(block.lines[i], first_place)->pilot);
+      pilots_[i] = hn::Load(kTag, line_of(i, 0)->pilot);
     }
   }
 
-  template <Index kSteps>
-  static HWY_INLINE Ring rotated(Ring values) {
-    if constexpr (kSteps == Form::kHalfTurn) return hn::Shuffle01(values);
-    static constexpr auto kFrom = [] {
-      std::array<std::int64_t, kSize> lanes;
-      for (Index lane = 0; lane < kSize; ++lane) lanes[lane] = Form::lane_after(lane, kSteps);
-      return lanes;
-    }();
-    return hn::TableLookupLanes(values, hn::SetTableIndices(kTag, kFrom.data()));
+  HWY_INLINE ClassLine* line_of(Index ring, Index row) const {
+    return line_at(band_.lines[ring], places_[row]);
   }
 
-  HWY_INLINE void add_row(const T* from, Index row, Index turn, const int* places) {
+  static HWY_INLINE Ring rotated(Ring values, Index steps) {
+    static constexpr auto kLanesBySteps = [] {
+      std::array<std::array<std::int64_t, kSize>, kSize> lanes;
+      for (Index i = 0; i < kSize * kSize; ++i) {
+        lanes[i / kSize][i % kSize] = Form::lane_after(i % kSize, i / kSize);
+      }
+      return lanes;
+    }();
+    if (steps == 0) return values;
+    if (steps == Form::kHalfTurn) return hn::Shuffle01(values);
+    return hn::TableLookupLanes(values, hn::SetTableIndices(kTag, kLanesBySteps[steps].data()));
+  }
+
+  HWY_INLINE void add_rows(Index first, Index last) {
+#pragma GCC unroll 1
+    for (Index top = first; top < last; top += kRowsAtOnce) {
+      if constexpr (!kStores) {
+        prefetch(from_ + kAheadBytes / sizeof(T), kRowsAtOnce * kCount * kSize * sizeof(T));
+      }
+#pragma GCC unroll 4
+      for (Index turn = 0; turn < kRowsAtOnce; ++turn, from_ += band_.pitch)
+        add_row(top + turn, turn);
+      if (kMixed && band_.counts && band_.cols == kCount * kSize) {  // No lane is left for it.
+#pragma GCC unroll 4
+        for (Index turn = 0; turn < kRowsAtOnce; ++turn) ++line_of(0, top + turn)->members[turn];
+      }
+    }
+  }
+
+  HWY_INLINE void add_row(Index row, Index turn) {
     auto& sums = sums_[turn % kSets];
-    Ring by_steps[kCount][5];
+    Ring z[kCount];
 #pragma GCC unroll 2
     for (Index i = 0; i < kCount; ++i) {
-      Ring z = load_doubles(kTag, from + i * kSize);
+      z[i] = load_doubles(kTag, from_ + i * kSize);
       if constexpr (kMixed) {
-        ClassLine* const line = line_at(block_.lines[i], places[row]);
-        z = hn::Sub(i == kCount - 1 ? hn::IfThenElseZero(live_, z) : z,
-                    hn::Load(kTag, line->pilot));
-        add_to(line->sums[turn], z);
+        ClassLine* const line = line_of(i, row);
+        z[i] = hn::Sub(only_live(z[i], i), hn::Load(kTag, line->pilot));
+        add_to(line->sums[turn], z[i]);
       } else {
-        z = hn::Sub(z, pilots_[i]);
-        totals_[turn % kSets][i] = hn::Add(totals_[turn % kSets][i], z);
+        z[i] = hn::Sub(z[i], pilots_[i]);
+        totals_[turn % kSets][i] = hn::Add(totals_[turn % kSets][i], z[i]);
       }
-      by_steps[i][0] = z;
-      by_steps[i][1] = rotated<1>(z);
-      by_steps[i][2] = rotated<2>(z);
-      by_steps[i][4] = rotated<4>(z);
+      if constexpr (kStores) hn::Store(z[i], kTag, band_.panel[i] + row * kStrip);
       if constexpr (kTargeted)
-        add_product(sums[kProducts + i], z, hn::Set(kTag, block_.targets[row]));
+        add_product(sums[kProducts + i], z[i], hn::Set(kTag, band_.targets[row]));
     }
 #pragma GCC unroll 18
     for (Index k = 0; k < kProducts; ++k) {
       const auto [a, b] = Form::kProducts[k];
-      add_product(sums[k], by_steps[a.ring][a.steps], by_steps[b.ring][b.steps]);
+      add_product(sums[k], rotated(z[a.ring], a.steps), rotated(z[b.ring], b.steps));
     }
+  }
+
+  HWY_INLINE Ring only_live(Ring values, Index ring) const {
+    return ring == kCount - 1 ? hn::IfThenElseZero(live_, values) : values;
   }
 
   template <class Sets>
@@ -178,19 +200,18 @@ class RingLoop {
     return total;
   }
 
-  HWY_INLINE void flush(int first_place, Index rows) const {
+  HWY_INLINE void flush(Index rows) const {
 #pragma GCC unroll 20
-    for (Index k = 0; k < kSums; ++k) add_to(block_.sums + k * kLanes, over_sets(sums_, k));
+    for (Index k = 0; k < kSums; ++k) add_to(band_.sums + k * kLanes, over_sets(sums_, k));
     if constexpr (kMixed) return;
-    for (Index i = 0; i < kCount; ++i) {
-      const Ring total = over_sets(totals_, i);
-      add_to(line_at(block_.lines[i], first_place)->sums[0],
-             i == kCount - 1 ? hn::IfThenElseZero(live_, total) : total);
-    }
-    line_at(block_.lines[0], first_place)->members[0] += static_cast<int>(rows);
+    for (Index i = 0; i < kCount; ++i)
+      add_to(line_of(i, 0)->sums[0], only_live(over_sets(totals_, i), i));
+    if (band_.counts) line_of(0, 0)->members[0] += static_cast<int>(rows);
   }
 
-  RingBlock block_;
+  RingBand band_;
+  const T* from_;
+  const int* places_;
   hn::Mask<Tag> live_;  // Of the last ring.
   Ring pilots_[kCount];
   Ring totals_[kSets][kCount];

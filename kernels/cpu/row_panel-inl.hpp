@@ -16,26 +16,12 @@
 #include "kernels/cpu/block_classes-inl.hpp"
 #include "kernels/cpu/row_lines-inl.hpp"
 #include "kernels/cpu/squares-inl.hpp"
-#include "kernels/cpu/tile_product-inl.hpp"
+#include "kernels/cpu/strips-inl.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
-
-/// Strips of columns, each holding its kBlockRows rows one after another.
-template <class Real>
-struct StripPanel {
-  static constexpr Index kWidth = kStripOf<Real>;
-  /// The odd cache line keeps the strips from competing for the same cache sets.
-  static constexpr Index kStripSize = kBlockRows * kWidth + kCacheLine / sizeof(Real);
-
-  static Index size_for(Index cols) { return ceil_div(cols, kWidth) * kStripSize; }
-
-  Real* column(Index col) const { return values + col / kWidth * kStripSize + col % kWidth; }
-
-  Real* values;
-};
 
 /// A listed block also gets a second panel, with each row multiplied by its weight.
 class RowPanel {

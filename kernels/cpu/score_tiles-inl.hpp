@@ -184,7 +184,9 @@ struct ColumnTiles {
         add_column(last ? z : std::exchange(z, centred(j + 1, 0)), coef, sums[kLines - 1]);
         coef += kOutputs;
       };
-#pragma GCC unroll 1
+      // If one instruction read every column, a hardware prefetcher could learn their pitch, and
+      // spend up to half of the bandwidth on what lies past the last.
+#pragma GCC unroll 8
       for (Index j = 0; j < tile.cols - 1; ++j) take(j, false);
       take(tile.cols - 1, true);
       if (to == nullptr) {

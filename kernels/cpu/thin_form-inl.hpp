@@ -8,10 +8,22 @@
 
 #include <hwy/highway.h>
 
-#include "tallfit/view.hpp"
+#include "kernels/cpu/squares-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
+
+/// Whether prefetching the view as whole streams fetches little else.
+constexpr bool is_dense(const MatrixView& x) {
+  return runs_down(x) || x.leading <= round_up(x.cols, kLanes) + kLanes;
+}
+
+struct ThinBlock {
+  Index first;
+  Index count;        ///< Whole rounds of rows.
+  const int* places;  ///< The class of each row, or if they are `uniform`, of the first.
+  bool uniform;
+};
 
 /// One slice's products. It is made for some rows and their ClassLines, and adds to those too.
 class ThinForm {
@@ -24,8 +36,7 @@ class ThinForm {
   /// The most that add() takes.
   virtual Index block_rows() const = 0;
   virtual void clear() = 0;
-  /// Takes whole rounds of rows. `places` has the class of each, or if `uniform`, of the first.
-  virtual void add(Index first, Index count, const int* places, bool uniform) = 0;
+  virtual void add(const ThinBlock& block) = 0;
   /// Adds to the upper triangle of a d × d matrix.
   virtual void fold_into(double* products) const = 0;
 };

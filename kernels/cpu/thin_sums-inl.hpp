@@ -15,30 +15,27 @@
 #include <vector>
 
 #include "kernels/cpu/block_classes-inl.hpp"
-#include "kernels/cpu/ring_plan-inl.hpp"
-#include "kernels/cpu/thin_plan-inl.hpp"
+#include "kernels/cpu/dot_form-inl.hpp"
+#include "kernels/cpu/ring_forms-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
 class ThinSums {
  public:
-  /// WideTriangle is as quick on more columns, and is the better at fetching rows that lie far
-  /// apart.
   static bool suits(const Rows& rows, const ShiftedSums& totals) {
-    const MatrixView& x = rows.x;
     const Index classes = totals.classes.count;
-    const bool dense = runs_down(x) || x.leading <= round_up(x.cols, kLanes) + kLanes;
     return totals.products != nullptr && totals.product == DType::float64 && !rows.weighted() &&
-           x.cols > 0 && rows.width() <= kMostCols && dense && classes <= kFewClasses &&
-           (rows.y.cols == 0 || (classes == 1 && !is_wide_integer(rows.y.type)));
+           rows.x.cols > 0 && classes <= kFewClasses &&
+           (rows.y.cols == 0 || (classes == 1 && !is_wide_integer(rows.y.type))) &&
+           maker_for(rows, classes) != nullptr;
   }
 
   ThinSums(const Rows& rows, const ShiftedSums& totals)
       : rows_(rows),
         totals_(totals),
         lines_(rows, totals),
-        form_(make_form()),
+        form_(maker_for(rows, lines_.classes())(rows, lines_)),
         places_(form_->block_rows()) {}
 
   /// Sums rows from `first` on, and returns the first of the few that it leaves before `last`.
@@ -62,21 +59,28 @@ class ThinSums {
   }
 
  private:
-  static constexpr Index kMostCols = 56;
+  using FormMaker = std::unique_ptr<ThinForm> (*)(const Rows&, ClassLines&);
+
   static constexpr Index kRecentBlocks = 16;  // Between folds of the lines, to keep rounding small.
 
-  std::unique_ptr<ThinForm> make_form() {
+  template <class Form>
+  static std::unique_ptr<ThinForm> make(const Rows& rows, ClassLines& lines) {
+    return std::make_unique<Form>(rows, lines);
+  }
+
+  static FormMaker maker_for(const Rows& rows, [[maybe_unused]] Index classes) {
 #if TALLFIT_AVX512
-    if (RingPlan::suits(rows_, lines_.classes())) return std::make_unique<RingPlan>(rows_, lines_);
+    if (RingForm::suits(rows, classes)) return &make<RingForm>;
+    if (RingPanelForm::suits(rows)) return &make<RingPanelForm>;
 #endif
-    return std::make_unique<ThinPlan>(rows_, lines_);
+    return DotForm::suits(rows) ? &make<DotForm> : nullptr;
   }
 
   HWY_NOINLINE void add_block(Index first, Index count) {
     const bool uniform = lines_.classes() == 1 ||
                          find_places<sizeof(ClassLine)>(rows_.labels, totals_.classes, first,
                                                         nullptr, std::span(places_).first(count));
-    form_->add(first, count, places_.data(), uniform);
+    form_->add({first, count, places_.data(), uniform});
   }
 
   Rows rows_;

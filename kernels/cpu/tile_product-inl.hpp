@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/common/arithmetic.hpp"
+#include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/lookahead.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
 
@@ -85,18 +86,15 @@ HWY_NOINLINE void multiply_tile(const Tile<Real>& tile, Lookahead& lookahead) {
   }
 }
 
-/// The product for `rows` ≤ kTileRows and `vectors` from 1 to 3, as tiles of 2ᵏ rows.
-template <class Real, Index kRows = kTileRows>
-HWY_INLINE void multiply(Tile<Real> tile, Index rows, Index vectors, Lookahead& ahead) {
-  if (rows >= kRows) {
-    if (vectors == 3) multiply_tile<kRows, 3>(tile, ahead);
-    if (vectors == 2) multiply_tile<kRows, 2>(tile, ahead);
-    if (vectors == 1) multiply_tile<kRows, 1>(tile, ahead);
-    tile.a += kRows;
-    tile.c += kRows * kStripOf<Real>;
-    rows -= kRows;
-  }
-  if constexpr (kRows > 1) multiply<Real, kRows / 2>(tile, rows, vectors, ahead);
+/// The product for 1 to kTileRows `rows`, and 1 to kTileVectors `vectors`.
+template <class Real>
+HWY_INLINE void multiply(const Tile<Real>& tile, Index rows, Index vectors, Lookahead& ahead) {
+  using Kernel = void (*)(const Tile<Real>&, Lookahead&);
+  static constexpr auto kKernels = for_each_count<kTileRows>([]<Index kRows>() {
+    return for_each_count<kTileVectors>(
+        []<Index kVectors>() -> Kernel { return &multiply_tile<kRows, kVectors, Real>; });
+  });
+  kKernels[rows - 1][vectors - 1](tile, ahead);
 }
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

@@ -10,18 +10,12 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "kernels/cpu/row_panel-inl.hpp"
+#include "kernels/cpu/strips-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
-
-/// Member `rank` of a team of `size` owns the strips ≡ rank (mod size), and member 0 the classes.
-struct Share {
-  Index rank;
-  Index size;
-};
 
 /// One thread's products, and the panel that they are taken from.
 class Triangle {
@@ -84,69 +78,6 @@ class NoTriangle final : public Triangle {
   RowPanel panel_;
 };
 
-/// Where one member of a team keeps its sums: for each strip that it owns, that strip's columns
-/// from the diagonal down.
-template <class Real>
-class Strips {
- public:
-  static constexpr Index kWidth = kStripOf<Real>;
-
-  Strips(Index cols, Share share) : cols_(cols), share_(share) {
-    for_each_strip([&](Index left) {
-      size_ += (cols - left) * kWidth;
-      tiles_ += ceil_div(cols - left, kTileRows);
-    });
-  }
-
-  Index size() const { return size_; }
-  Index ticks() const { return tiles_ * kBlockRows / kRoundDepth; }
-
-  /// Calls `body(i, left, place)` for the sums of column i with the strip from `left` on.
-  template <class Body>
-  void for_each_line(Body body) const {
-    Index place = 0;
-    for_each_strip([&](Index left) {
-      for (Index i = left; i < cols_; ++i, place += kWidth) body(i, left, place);
-    });
-  }
-
-  /// One strip of `b` stays in L1 while the columns of `a` from it onwards are broadcast against
-  /// it.
-  void add_products(const StripPanel<Real>& a, const StripPanel<Real>& b, Index depth, Real* sums,
-                    Lookahead& ahead) const {
-    for_each_strip([&](Index left) HWY_ATTR {
-      for (Index i = left; i < cols_; i += kTileRows) {
-        const Index rows = std::min(kTileRows, cols_ - i);
-        const Index vectors = std::min(kTileVectors, (i - left) / kLanesOf<Real> + 1);
-        multiply<Real>({a.column(i), b.column(left), sums, depth}, rows, vectors, ahead);
-        sums += rows * kWidth;
-      }
-    });
-  }
-
-  void fold_into(double* products, const double* sums, Share folder) const {
-    for_each_strip([&](Index left) {
-      const double* const own = std::exchange(sums, sums + (cols_ - left) * kWidth);
-      if (left / kWidth % folder.size != folder.rank) return;
-      for (Index j = 0; j < std::min(kWidth, cols_ - left); ++j) {
-        double* const line = products + (left + j) * cols_ + left;
-        for (Index i = j; i < cols_ - left; ++i) line[i] += own[i * kWidth + j];
-      }
-    });
-  }
-
- private:
-  template <class Body>
-  void for_each_strip(Body body) const {
-    for (Index left = share_.rank * kWidth; left < cols_; left += share_.size * kWidth) body(left);
-  }
-
-  Index cols_;
-  Share share_;
-  Index size_ = 0;
-  Index tiles_ = 0;
-};
-
 class WideTriangle final : public Triangle {
  public:
   WideTriangle(const Rows& rows, bool listed, Share share)
@@ -165,7 +96,7 @@ class WideTriangle final : public Triangle {
   }
 
   void fold_into(double* products, Share folder) const override {
-    strips_.fold_into(products, sums_.data(), folder);
+    strips_.fold_into(products, strips_.cols(), sums_.data(), folder);
   }
 
  private:

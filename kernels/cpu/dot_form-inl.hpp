@@ -1,10 +1,11 @@
-// The bands and tiles that cover the triangle of some thin rows, the memory that they work in, and
-// what each of them prefetches. Compiled once for each Highway target.
-#if defined(TALLFIT_CPU_THIN_PLAN_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef TALLFIT_CPU_THIN_PLAN_INL
-#undef TALLFIT_CPU_THIN_PLAN_INL
+// The form of the moments pass whose vectors run down the rows: the bands and tiles that cover the
+// triangle, the memory that they work in, and what each of them prefetches. Compiled once for each
+// Highway target.
+#if defined(TALLFIT_CPU_DOT_FORM_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALLFIT_CPU_DOT_FORM_INL
+#undef TALLFIT_CPU_DOT_FORM_INL
 #else
-#define TALLFIT_CPU_THIN_PLAN_INL
+#define TALLFIT_CPU_DOT_FORM_INL
 #endif
 
 #include <hwy/highway.h>
@@ -22,9 +23,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
-class ThinPlan final : public ThinForm {
+class DotForm final : public ThinForm {
  public:
-  ThinPlan(const Rows& rows, ClassLines& lines)
+  /// WideTriangle is as quick on more columns, and is the better at fetching rows that lie far
+  /// apart.
+  static bool suits(const Rows& rows) { return rows.width() <= kMostCols && is_dense(rows.x); }
+
+  DotForm(const Rows& rows, ClassLines& lines)
       : x_(rows.x),
         width_(rows.width()),
         one_pilot_(lines.have_one_pilot()),
@@ -48,14 +53,14 @@ class ThinPlan final : public ThinForm {
   Index block_rows() const override { return block_rows_; }
   void clear() override { sums_.clear(); }
 
-  void add(Index first, Index count, const int* places, bool uniform) override {
-    const Index rounds = count / kThinRoundRows;
+  void add(const ThinBlock& block) override {
+    const Index rounds = block.count / kThinRoundRows;
     for (const BandStep& step : bands_) {
-      const BandKernel kernel = uniform ? step.for_one_class : step.for_classes;
-      kernel(step.band, static_cast<const std::byte*>(step.values.data) + first * step.row_bytes,
-             places, rounds);
+      const auto* const values = static_cast<const std::byte*>(step.values.data);
+      (block.uniform ? step.for_one_class : step.for_classes)(
+          step.band, values + block.first * step.row_bytes, block.places, rounds);
     }
-    const std::byte* const x = x_.at(first, 0);
+    const std::byte* const x = x_.at(block.first, 0);
     for (const TileStep& step : tiles_) step.add(step.tile, x, rounds);
   }
 
@@ -84,6 +89,7 @@ class ThinPlan final : public ThinForm {
     TileKernel add;
   };
 
+  static constexpr Index kMostCols = 56;
   static constexpr Index kLeastBlockBytes = TALLFIT_AVX512 ? 16384 : 4096;
   static constexpr Index kMostBlockRows = TALLFIT_AVX512 ? 512 : 256;
   /// A band takes about as long as so many tiles.

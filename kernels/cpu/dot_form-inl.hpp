@@ -90,8 +90,7 @@ class DotForm final : public ThinForm {
   };
 
   static constexpr Index kMostCols = 56;
-  static constexpr Index kLeastBlockBytes = TALLFIT_AVX512 ? 16384 : 4096;
-  static constexpr Index kMostBlockRows = TALLFIT_AVX512 ? 512 : 256;
+  static constexpr Index kLeastBlockBytes = 4096;
   /// A band takes about as long as so many tiles.
   static constexpr Index kBandTiles = 2;
 

@@ -5,7 +5,8 @@
 // row costs d(d + 1) flops and is read once, so arithmetic is the limit from about 16 columns. All
 // sums are float64, in three levels (block, run, total) to keep rounding small.
 //
-// Thin rows have a form of their own, ThinSums, which leaves only the last few to the above.
+// Unweighted thin rows have forms of their own, behind ThinSums, and leave only the last few to the
+// above.
 //
 // When a slice's own sums would be large (very many columns or classes), a team of threads
 // shares the slice: each packs every row, but multiplies only its own strips.
@@ -60,13 +61,10 @@ class Worker {
                  : first_slice   ? BlockClasses::Keeping::in_totals
                                  : BlockClasses::Keeping::own),
         triangle_(make_triangle(rows, block_.listed, totals, share)),
-        ticks_(triangle_->ticks()) {
-    if (subset == nullptr && ThinSums::suits(rows, totals)) thin_.emplace(rows, totals);
-  }
+        ticks_(triangle_->ticks()) {}
 
   /// Sums rows [first, last), or those positions of the subset.
   void sum_run(Index first, Index last) {
-    if (thin_) first = thin_->sum_run(first, last);
     classes_.start_run(block_);
     triangle_->clear();
     while (first < last) {
@@ -81,10 +79,7 @@ class Worker {
 
   void fold_triangle(Share folder) const { triangle_->fold_into(products_, folder); }
 
-  void fold_the_rest() {
-    if (thin_) thin_->fold_into_totals();
-    classes_.fold_into_totals();
-  }
+  void fold_the_rest() { classes_.fold_into_totals(); }
 
  private:
   static RowBlock empty_block(bool listed) {
@@ -129,57 +124,84 @@ class Worker {
   BlockClasses classes_;
   std::unique_ptr<Triangle> triangle_;
   Index ticks_;
-  std::optional<ThinSums> thin_;
 };
 
-/// Each slice has `doubles` to set up and fold, which must be little beside its values.
-Index slices_for_each_team(Index values, Index doubles) {
-  return std::clamp<Index>(std::min(values / 256, kDoublesPerThread / 4) / doubles, 1,
-                           kMostSlicesPerThread);
+/// How some rows are dealt out to threads.
+struct Slicing {
+  Slicing(Index count, Index width, const ShiftedSums& totals, int threads) {
+    const Index sums =
+        width * ((totals.products != nullptr ? width / 2 : 1) + totals.classes.count);
+    team = std::min<Index>(threads, ceil_div(sums, kDoublesPerThread));
+    teams = std::clamp<Index>(count / kMinSliceRows, 1, threads / team);
+    // What a slice has to set up and fold must be little beside its values.
+    const Index doubles = sums + kBlockRows * width;
+    const Index turns = std::min(count / teams * width / 256, kDoublesPerThread / 4) / doubles;
+    slices = teams == 1 ? 1 : teams * std::clamp<Index>(turns, 1, kMostSlicesPerThread);
+  }
+
+  Index team;  ///< The threads that share a slice.
+  Index teams;
+  Index slices;
+};
+
+/// `workers` has one for each member of each slice's team. Each gets a multiple of `unit` rows.
+template <class Workers>
+void sum_slices(Workers& workers, const Slicing& slicing, Index count, Index unit) {
+  const Index team = slicing.team;
+  const Index slices = slicing.slices;
+  const Index busy = slicing.teams * team;
+  for (Index first = 0; first < count; first += slices * kRunRows) {
+    const Index units = std::min(slices * kRunRows, count - first) / unit;
+    const auto start_of = [&](Index slice) { return first + units * slice / slices * unit; };
+    FirstFailure failure;
+#pragma omp parallel num_threads(static_cast<int>(busy))
+    {
+#pragma omp for schedule(dynamic)
+      for (Index index = 0; index < slices * team; ++index) {
+        failure.attempt([&]() HWY_ATTR {
+          workers[index].sum_run(start_of(index / team), start_of(index / team + 1));
+        });
+      }
+#pragma omp for schedule(static) nowait
+      for (Index rank = 0; rank < busy; ++rank) {
+        failure.attempt([&] {
+          for (const auto& worker : workers) worker.fold_triangle({rank, busy});
+        });
+      }
+    }
+    failure.rethrow();
+    for (auto& worker : workers) worker.fold_the_rest();
+  }
+}
+
+void add_thin_rows(const Rows& rows, Index count, const ShiftedSums& totals, int threads) {
+  const Slicing slicing(count, rows.width(), totals, threads);
+  std::vector<ThinSums> workers;
+  workers.reserve(slicing.slices);
+  for (Index slice = 0; slice < slicing.slices; ++slice) workers.emplace_back(rows, totals);
+  sum_slices(workers, slicing, count, kThinRoundRows);
+}
+
+void add_any_rows(const Rows& rows, const Index* subset, Index count, const ShiftedSums& totals,
+                  int threads) {
+  const Slicing slicing(count, rows.width(), totals, threads);
+  const Index team = slicing.team;
+  std::vector<Worker> workers;
+  workers.reserve(slicing.slices * team);
+  for (Index index = 0; index < slicing.slices * team; ++index) {
+    workers.emplace_back(rows, subset, totals, Share{index % team, team}, index < team);
+  }
+  sum_slices(workers, slicing, count, 1);
 }
 
 }  // namespace
 
 void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
                             const ShiftedSums& totals, int threads) {
-  const Index width = rows.width();
-  const Index slice_doubles =
-      width * ((totals.products != nullptr ? width / 2 : 1) + totals.classes.count);
-  const Index team = std::min<Index>(threads, ceil_div(slice_doubles, kDoublesPerThread));
-  const Index teams = std::clamp<Index>(count / kMinSliceRows, 1, threads / team);
-  const Index turns =
-      slices_for_each_team(count / teams * width, slice_doubles + kBlockRows * width);
-  const Index slices = teams == 1 ? 1 : teams * turns;
-  const Index busy = teams * team;
-
-  std::vector<Worker> workers;
-  workers.reserve(slices * team);
-  for (Index index = 0; index < slices * team; ++index) {
-    workers.emplace_back(rows, subset, totals, Share{index % team, team}, index < team);
-  }
-
-  for (Index first = 0; first < count; first += slices * kRunRows) {
-    const Index run = std::min(slices * kRunRows, count - first);
-    FirstFailure failure;
-#pragma omp parallel num_threads(static_cast<int>(busy))
-    {
-#pragma omp for schedule(dynamic)
-      for (Index index = 0; index < slices * team; ++index) {
-        const Index slice = index / team;
-        failure.attempt([&]() HWY_ATTR {
-          workers[index].sum_run(first + run * slice / slices, first + run * (slice + 1) / slices);
-        });
-      }
-#pragma omp for schedule(static) nowait
-      for (Index rank = 0; rank < busy; ++rank) {
-        failure.attempt([&] {
-          for (const Worker& worker : workers) worker.fold_triangle({rank, busy});
-        });
-      }
-    }
-    failure.rethrow();
-    for (Worker& worker : workers) worker.fold_the_rest();
-  }
+  const Index thin = subset == nullptr ? ThinSums::rows_taken(rows, totals) : 0;
+  if (thin == 0) return add_any_rows(rows, subset, count, totals, threads);
+  add_thin_rows(rows, thin, totals, threads);
+  if (thin < count) add_any_rows(rows.range(thin, count - thin), nullptr, count - thin, totals, 1);
 }
 
 std::int64_t this_target() { return HWY_TARGET; }

@@ -59,8 +59,9 @@ bool add_about_one_centre(const Rows& rows, const ShiftedSums& totals, int threa
   std::vector<double> products(rows.width() * rows.width());
   const ShiftedSums pass{
       .classes = totals.classes, .pilots = centres.data(), .products = products.data()};
-  if (!TrialSums(rows, sample, pass, threads).is_centred(products, kMostShareInSample))
+  if (!TrialSums(rows, sample, pass, threads).is_centred(products, kMostShareInSample)) {
     return false;
+  }
 
   std::ranges::fill(products, 0.0);
   const TrialSums trial(rows, std::nullopt, pass, threads);

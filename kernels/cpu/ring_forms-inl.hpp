@@ -32,9 +32,9 @@ class RingForm final : public ThinForm {
   }
 
   RingForm(const Rows& rows, ClassLines& lines)
-      : x_(rows.x), band_(rows, lines, {x_.type, x_.row_stride(), kRows}) {}
+      : x_(rows.x), band_(rows, lines, {x_.type, x_.row_stride(), kMostBlockRows}) {}
 
-  Index block_rows() const override { return kRows; }
+  Index block_rows() const override { return kMostBlockRows; }
   void clear() override { band_.clear(); }
   void fold_into(double* products) const override { band_.fold_into(products); }
 
@@ -43,8 +43,6 @@ class RingForm final : public ThinForm {
   }
 
  private:
-  static constexpr Index kRows = 256;
-
   MatrixView x_;
   RingBands band_;
 };
@@ -57,7 +55,7 @@ class RingPanelForm final : public ThinForm {
   static bool suits(const Rows& rows) {
     const MatrixView& x = rows.x;
     const Index bands = ceil_div(x.cols, RingBands::kCols);
-    return bands >= (runs_down(x) ? 3 : 2) && bands <= 16 && rows.y.cols <= 1;
+    return bands >= (runs_down(x) ? 3 : 2) && bands <= kMostBands && rows.y.cols <= 1;
   }
 
   RingPanelForm(const Rows& rows, ClassLines& lines)
@@ -100,6 +98,7 @@ class RingPanelForm final : public ThinForm {
   }
 
  private:
+  static constexpr Index kMostBands = 16;
   static constexpr Share kWhole{0, 1};
 
   /// The lanes past the last column repeat it.

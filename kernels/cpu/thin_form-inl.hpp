@@ -28,6 +28,8 @@ struct ThinBlock {
 /// One slice's products. It is made for some rows and their ClassLines, and adds to those too.
 class ThinForm {
  public:
+  static constexpr Index kMostBlockRows = 256;
+
   ThinForm() = default;
   ThinForm(const ThinForm&) = delete;
   ThinForm& operator=(const ThinForm&) = delete;

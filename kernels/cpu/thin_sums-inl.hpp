@@ -10,19 +10,57 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "kernels/cpu/block_classes-inl.hpp"
 #include "kernels/cpu/dot_form-inl.hpp"
 #include "kernels/cpu/ring_forms-inl.hpp"
+#include "kernels/cpu/strips-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
 class ThinSums {
  public:
+  /// How many of the first rows it can sum: none, or all but a few.
+  static Index rows_taken(const Rows& rows, const ShiftedSums& totals) {
+    if (!suits(rows, totals)) return 0;
+    Index count = rows_in_squares(rows.x, 0, rows.count());
+    if (rows.y.cols > 0) count = rows_in_squares(rows.y, 0, count);
+    return count - count % kThinRoundRows;
+  }
+
+  ThinSums(const Rows& rows, const ShiftedSums& totals)
+      : rows_(rows),
+        totals_(totals),
+        lines_(rows, totals),
+        form_(maker_for(rows, lines_.classes())(rows, lines_)) {}
+
+  /// Takes whole rounds of rows.
+  void sum_run(Index first, Index last) {
+    form_->clear();
+    lines_.start_run();
+    for (Index blocks = 1; first < last; ++blocks) {
+      const Index count = std::min(form_->block_rows(), last - first);
+      add_block(first, count);
+      first += count;
+      if (blocks % kRecentBlocks == 0 || first == last) lines_.fold_recent();
+    }
+  }
+
+  void fold_triangle(Share folder) const {
+    if (folder.rank == 0) form_->fold_into(totals_.products);
+  }
+
+  void fold_the_rest() const { lines_.fold_into_totals(); }
+
+ private:
+  using FormMaker = std::unique_ptr<ThinForm> (*)(const Rows&, ClassLines&);
+
+  static constexpr Index kRecentBlocks = 16;  // Between folds of the lines, to keep rounding small.
+
   static bool suits(const Rows& rows, const ShiftedSums& totals) {
     const Index classes = totals.classes.count;
     return totals.products != nullptr && totals.product == DType::float64 && !rows.weighted() &&
@@ -30,38 +68,6 @@ class ThinSums {
            (rows.y.cols == 0 || (classes == 1 && !is_wide_integer(rows.y.type))) &&
            maker_for(rows, classes) != nullptr;
   }
-
-  ThinSums(const Rows& rows, const ShiftedSums& totals)
-      : rows_(rows),
-        totals_(totals),
-        lines_(rows, totals),
-        form_(maker_for(rows, lines_.classes())(rows, lines_)),
-        places_(form_->block_rows()) {}
-
-  /// Sums rows from `first` on, and returns the first of the few that it leaves before `last`.
-  Index sum_run(Index first, Index last) {
-    form_->clear();
-    lines_.start_run();
-    Index count = rows_in_squares(rows_.x, first, last - first);
-    if (rows_.y.cols > 0) count = rows_in_squares(rows_.y, first, count);
-    const Index end = first + count - count % kThinRoundRows;
-    for (Index blocks = 1; first < end; first += count, ++blocks) {
-      count = std::min(std::ssize(places_), end - first);
-      add_block(first, count);
-      if (blocks % kRecentBlocks == 0 || first + count == end) lines_.fold_recent();
-    }
-    return end;
-  }
-
-  void fold_into_totals() const {
-    form_->fold_into(totals_.products);
-    lines_.fold_into_totals();
-  }
-
- private:
-  using FormMaker = std::unique_ptr<ThinForm> (*)(const Rows&, ClassLines&);
-
-  static constexpr Index kRecentBlocks = 16;  // Between folds of the lines, to keep rounding small.
 
   template <class Form>
   static std::unique_ptr<ThinForm> make(const Rows& rows, ClassLines& lines) {
@@ -77,17 +83,19 @@ class ThinSums {
   }
 
   HWY_NOINLINE void add_block(Index first, Index count) {
+    // On the heap, they could share a cache line with what another thread reads.
+    HWY_ALIGN std::array<int, ThinForm::kMostBlockRows> places;
+    places[0] = 0;
     const bool uniform = lines_.classes() == 1 ||
                          find_places<sizeof(ClassLine)>(rows_.labels, totals_.classes, first,
-                                                        nullptr, std::span(places_).first(count));
-    form_->add({first, count, places_.data(), uniform});
+                                                        nullptr, std::span(places).first(count));
+    form_->add({first, count, places.data(), uniform});
   }
 
   Rows rows_;
   ShiftedSums totals_;
   ClassLines lines_;
   std::unique_ptr<ThinForm> form_;
-  std::vector<int> places_;
 };
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

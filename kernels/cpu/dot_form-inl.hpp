@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "kernels/common/rows.hpp"
+#include "kernels/cpu/for_count.hpp"
 #include "kernels/cpu/thin_bands-inl.hpp"
 #include "kernels/cpu/thin_form-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
@@ -132,7 +133,7 @@ class DotForm final : public ThinForm {
       const Index cols = std::min(kLanes, view.cols - j);
       const bool borrows = last_borrows && j + cols == view.cols;
       const Index reach = corner_of(cols) + (borrows ? 1 : 0);
-      const Band band{.pitch = band_pitch(view),
+      const Band band{.pitch = pitch_of(view),
                       .lines = lines.band_at(col),
                       .panel = column(col),
                       .panel_pitch = pitch_,

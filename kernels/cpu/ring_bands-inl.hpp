@@ -54,7 +54,7 @@ class RingBands {
     }
     if (y_.cols == 0) return;
     const Index row_bytes = y_.row_stride() * size_of(y_.type);
-    target_band_ = {.pitch = band_pitch(y_),
+    target_band_ = {.pitch = pitch_of(y_),
                     .lines = lines.band_at(cols_),
                     .panel = targets_.data(),
                     .panel_pitch = kLanes,

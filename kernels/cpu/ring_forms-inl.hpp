@@ -115,8 +115,9 @@ class RingPanelForm final : public ThinForm {
         Square z;
         for (Index j = 0; j < kLanes; ++j) z[j] = load_doubles(columns[j] + top);
         transpose(z);
-        for (Index r = 0; r < kLanes; ++r)
+        for (Index r = 0; r < kLanes; ++r) {
           hn::Store(z[r], kDoubles, to + (top + r) * RingBands::kCols + left);
+        }
       }
     }
   }

@@ -155,8 +155,9 @@ class RingLoop {
         prefetch(from_ + kAheadBytes / sizeof(T), kRowsAtOnce * kCount * kSize * sizeof(T));
       }
 #pragma GCC unroll 4
-      for (Index turn = 0; turn < kRowsAtOnce; ++turn, from_ += band_.pitch)
+      for (Index turn = 0; turn < kRowsAtOnce; ++turn, from_ += band_.pitch) {
         add_row(top + turn, turn);
+      }
       if (kMixed && band_.counts && band_.cols == kCount * kSize) {  // No lane is left for it.
 #pragma GCC unroll 4
         for (Index turn = 0; turn < kRowsAtOnce; ++turn) ++line_of(0, top + turn)->members[turn];
@@ -179,8 +180,9 @@ class RingLoop {
         totals_[turn % kSets][i] = hn::Add(totals_[turn % kSets][i], z[i]);
       }
       if constexpr (kStores) hn::Store(z[i], kTag, band_.panel[i] + row * kStrip);
-      if constexpr (kTargeted)
+      if constexpr (kTargeted) {
         add_product(sums[kProducts + i], z[i], hn::Set(kTag, band_.targets[row]));
+      }
     }
 #pragma GCC unroll 18
     for (Index k = 0; k < kProducts; ++k) {
@@ -204,8 +206,9 @@ class RingLoop {
 #pragma GCC unroll 20
     for (Index k = 0; k < kSums; ++k) add_to(band_.sums + k * kLanes, over_sets(sums_, k));
     if constexpr (kMixed) return;
-    for (Index i = 0; i < kCount; ++i)
+    for (Index i = 0; i < kCount; ++i) {
       add_to(line_of(i, 0)->sums[0], only_live(over_sets(totals_, i), i));
+    }
     if (band_.counts) line_of(0, 0)->members[0] += static_cast<int>(rows);
   }
 

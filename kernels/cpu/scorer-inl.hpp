@@ -109,7 +109,7 @@ class Scorer {
       const Index earlier = chunked ? bundle.first * plan.block_rows + top * bundle.outputs : 0;
       (like_x ? bundle.for_x : bundle.for_copy)(
           {.x = x.at(0, col),
-           .pitch = runs_down(x) ? x.col_stride() : x.row_stride(),
+           .pitch = pitch_of(x),
            .rows = x.rows,
            .cols = std::min(plan.chunk_cols, x.cols - col),
            .ahead = ahead,

@@ -127,6 +127,11 @@ HWY_INLINE void load_square(const T* corner, Index pitch, Square& square) {
 /// Whether a column's values lie side by side, as they do in a dense single column of any layout.
 constexpr bool runs_down(const MatrixView& view) { return view.row_stride() == 1; }
 
+/// From one row to the next, or if columns run down, between them.
+constexpr Index pitch_of(const MatrixView& view) {
+  return runs_down(view) ? view.col_stride() : view.row_stride();
+}
+
 /// How many of `count` rows from `first` on can be read as whole squares. A row's last vector
 /// reaches into the rows after it, and must not reach past the view.
 inline Index rows_in_squares(const MatrixView& view, Index first, Index count) {

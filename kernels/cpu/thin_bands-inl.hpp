@@ -93,11 +93,6 @@ BandKernel band_kernel(const MatrixView& view) {
   });
 }
 
-/// A Band's pitch for this view.
-constexpr Index band_pitch(const MatrixView& view) {
-  return runs_down(view) ? view.col_stride() : view.row_stride();
-}
-
 }  // namespace tallfit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

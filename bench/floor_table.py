@@ -22,17 +22,25 @@ class Case(NamedTuple):
 
 
 def best_ratios(runs: list[dict]) -> dict[Case, dict[str, float]]:
-    """Each operation's best round, over the floor from the best ceilings of any."""
+    """Each operation's best round, over the floor from the best ceilings of any.
+
+    The plain read after the last operation is scored in the same way. What it is above 1 is the
+    host's doing.
+    """
     bandwidth = max(run["ceiling_GB/s"] for run in runs)
     flops = max(run["ceiling_GFLOP/s"] for run in runs)
     print(f"The ceilings are {bandwidth:.1f} GB/s and {flops:.0f} GFLOP/s.\n")
     ratios: dict[Case, dict[str, float]] = defaultdict(dict)
+    last_operation = runs[-1]["name"].split("/")[4]
     for run in runs:
         _, dtype, layout, shape, operation = run["name"].split("/")[:5]
         rows, cols = map(int, shape.split("x"))
         ratio = 1 / max(run["GB/s"] / bandwidth, run["GFLOP/s"] / flops)
         own = ratios[Case(rows, cols, dtype, layout)]
         own[operation] = min(ratio, own.get(operation, ratio))
+        if operation == last_operation:
+            read = bandwidth / run["nearby_GB/s"]
+            own["plain read"] = min(read, own.get("plain read", read))
     return ratios
 
 

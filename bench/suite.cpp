@@ -3,13 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <iterator>
+#include <thread>
 #include <vector>
 
 #include "kernels/common/arithmetic.hpp"
 #include "src/bench/timing.hpp"
 
 namespace tallfit::bench {
+namespace {
+
+/// Longer than OpenMP's threads spin. A virtual machine's host may move cores that have gone idle,
+/// and where they land can halve their bandwidth, so busy cores would stay in one place throughout.
+constexpr std::chrono::milliseconds kPause{20};
+
+}  // namespace
 
 void Suite::add_device(Device device, Index row_factor, double most_bytes) {
   std::vector<Size> sizes(kStandardSizes.begin(), kStandardSizes.end());
@@ -36,8 +45,8 @@ void Suite::add_shape(Device device, const Shape& shape, int round) {
         fmt::format("{}/{}/{}/{}x{}/{}{}", to_string(device), to_string(shape.type),
                     name_of(shape.layout), shape.rows, shape.cols, operation.name, ending);
     benchmark::RegisterBenchmark(name.c_str(),
-                                 [this, device, shape, operation](benchmark::State& state) {
-                                   time(state, workload_for(device, shape), operation);
+                                 [=, this](benchmark::State& state) {
+                                   time(state, workload_for(device, shape), operation, round);
                                  })
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond)
@@ -63,27 +72,30 @@ Workload& Suite::workload_for(Device device, const Shape& shape) {
 }
 
 /// Nothing else runs on a GPU, so one reading of it is enough.
-Ceilings Suite::best_ceilings(Device device) {
+Suite::Readings Suite::read_ceilings(Device device) {
   if (device.is_cuda()) {
     if (!gpu_ceilings_) gpu_ceilings_ = measure_gpu_ceilings(device, shrink_);
-    return gpu_ceilings_->device_rows;
+    return {gpu_ceilings_->device_rows, gpu_ceilings_->device_rows};
   }
   if (!cpu_gauge_) cpu_gauge_.emplace(shrink_);
-  cpu_gauge_->sample();
-  return cpu_gauge_->best();
+  const Ceilings latest = cpu_gauge_->sample(static_cast<int>(ceil_div(CpuGauge::kTries, rounds_)));
+  return {latest, cpu_gauge_->best()};
 }
 
-void Suite::time(benchmark::State& state, Workload& work, const Operation& operation) {
+void Suite::time(benchmark::State& state, Workload& work, const Operation& operation, int round) {
   const Device device = work.x.device;
-  best_ceilings(device);  // One reading before the runs, and one after.
   const Job job = operation.prepare(work);
   const auto run = [&] {
     job.run();
     work.context.synchronize();
   };
-  run();
+  if (rounds_ == 1) {
+    run();
+  } else {
+    std::this_thread::sleep_for(kPause);
+  }
 
-  const bool has_baseline = job.baseline && !device.is_cuda();
+  const bool has_baseline = job.baseline && !device.is_cuda() && (job.interleaves || round == 1);
   std::vector<double> times;
   std::vector<double> baseline_times;
   for ([[maybe_unused]] const auto iteration : state) {
@@ -94,7 +106,7 @@ void Suite::time(benchmark::State& state, Workload& work, const Operation& opera
   // The best run is held against the ceilings, which are best runs too.
   std::ranges::sort(times);
   const double best = times.front();
-  const Ceilings ceilings = best_ceilings(device);
+  const auto [latest, ceilings] = read_ceilings(device);
   const double floor = ceilings.floor_seconds(job.cost);
   state.counters["x_floor"] = best / floor;
   state.counters["x_floor_median"] = times[times.size() / 2] / floor;
@@ -102,6 +114,7 @@ void Suite::time(benchmark::State& state, Workload& work, const Operation& opera
   state.counters["GFLOP/s"] = job.cost.flops / best / 1e9;
   state.counters["ceiling_GB/s"] = ceilings.bytes_per_second / 1e9;
   state.counters["ceiling_GFLOP/s"] = ceilings.flops_per_second / 1e9;
+  state.counters["nearby_GB/s"] = latest.bytes_per_second / 1e9;
   if (has_baseline) {
     if (!job.interleaves) baseline_times.push_back(best_seconds(2, job.baseline));
     state.counters["speed_vs_baseline"] = std::ranges::min(baseline_times) / best;

@@ -18,11 +18,16 @@ class Suite {
   void add_device(Device device, Index row_factor, double most_bytes);
 
  private:
+  struct Readings {
+    Ceilings latest;
+    Ceilings best;
+  };
+
   void add_shape(Device device, const Shape& shape, int round);
   int runs_for(const Operation& operation, const Shape& shape) const;
   Workload& workload_for(Device device, const Shape& shape);
-  Ceilings best_ceilings(Device device);
-  void time(benchmark::State& state, Workload& work, const Operation& operation);
+  Readings read_ceilings(Device device);
+  void time(benchmark::State& state, Workload& work, const Operation& operation, int round);
 
   Index shrink_;
   int rounds_;

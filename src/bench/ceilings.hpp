@@ -33,8 +33,10 @@ class CpuGauge {
  public:
   explicit CpuGauge(Index shrink);
 
-  /// It takes about a quarter of a second.
-  void sample();
+  static constexpr int kTries = 4;
+
+  /// Returns this reading alone. Each try takes about a twentieth of a second.
+  Ceilings sample(int tries = kTries);
   const Ceilings& best() const { return best_; }
 
  private:

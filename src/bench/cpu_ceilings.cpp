@@ -78,18 +78,18 @@ CpuGauge::CpuGauge(Index shrink) : shrink_(shrink) {
   sample();
 }
 
-void CpuGauge::sample() {
+Ceilings CpuGauge::sample(int tries) {
   // Many short runs are likelier than a few long ones to meet a quiet moment.
   const Index rounds = std::max(Index{1}, 2'000'000 / shrink_);
   double flops = 0;
-  const double loop_seconds = best_seconds(shrink_ == 1 ? 25 : 1, [&] {
+  const double loop_seconds = best_seconds(shrink_ == 1 ? 6 * tries : 1, [&] {
     flops = 0;
 #pragma omp parallel reduction(+ : flops)
     flops += HWY_DYNAMIC_DISPATCH(multiply_in_registers)(rounds, 0.5);
   });
 
   const auto count = static_cast<Index>(values_.size());
-  const double read_seconds = best_seconds(shrink_ == 1 ? 4 : 1, [&] {
+  const double read_seconds = best_seconds(shrink_ == 1 ? tries : 1, [&] {
 #pragma omp parallel
     {
       const Index share = count / omp_get_num_threads();
@@ -97,8 +97,10 @@ void CpuGauge::sample() {
     }
   });
 
-  best_ = {std::max(best_.bytes_per_second, 8.0 * static_cast<double>(count) / read_seconds),
-           std::max(best_.flops_per_second, flops / loop_seconds)};
+  const Ceilings reading{8.0 * static_cast<double>(count) / read_seconds, flops / loop_seconds};
+  best_ = {std::max(best_.bytes_per_second, reading.bytes_per_second),
+           std::max(best_.flops_per_second, reading.flops_per_second)};
+  return reading;
 }
 
 }  // namespace tallfit::bench

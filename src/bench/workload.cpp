@@ -13,6 +13,10 @@
 namespace tallfit::bench {
 namespace {
 
+/// Knuth's constants. Only its high bits are good, but a Mersenne twister would outlast the fits.
+using Engine =
+    std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0>;
+
 template <class T>
 void generate(const Shape& shape, void* x_memory, void* y_memory, std::int32_t* labels) {
   T* const x = static_cast<T*>(x_memory);
@@ -21,10 +25,10 @@ void generate(const Shape& shape, void* x_memory, void* y_memory, std::int32_t* 
   const bool by_rows = shape.layout == Layout::row_major;
 #pragma omp parallel for schedule(static)
   for (Index first = 0; first < shape.rows; first += kBlock) {
-    std::mt19937_64 engine(first);
+    Engine engine(first);
     const auto uniform = [&] { return static_cast<double>(engine() >> 11) * 0x1p-52 - 1; };
     for (Index i = first; i < std::min(first + kBlock, shape.rows); ++i) {
-      labels[i] = static_cast<std::int32_t>(engine() % kClasses);
+      labels[i] = static_cast<std::int32_t>((engine() >> 32) % kClasses);
       double target = uniform();
       for (Index j = 0; j < shape.cols; ++j) {
         const double value = uniform() + (j % kClasses == labels[i] ? 3.5 : 3.0);

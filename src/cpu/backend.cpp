@@ -20,6 +20,11 @@
 namespace tallfit {
 namespace {
 
+// OpenBLAS wakes its own threads even for small level-3 calls. They and OpenMP's then spin against
+// each other, which costs a fit 10 ms or more. So small problems take level-2 calls.
+constexpr Index kFewestThreadedFlops = Index{1} << 24;
+constexpr Index kFewestThreadedGemvValues = 9216;  // As OpenBLAS has it.
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : threads_(threads) {}
@@ -65,6 +70,13 @@ class CpuBackend final : public Backend {
 
   void add_gram(double alpha, Dense b, Dense c) override {
     const int n = narrow(c.cols);
+    if (b.rows * n < kFewestThreadedGemvValues) {
+      for (int i = 0; i < n; ++i) {
+        cblas_dgemv(CblasColMajor, CblasNoTrans, n - i, narrow(b.rows), alpha, b.data + i, n,
+                    b.data + i, n, 1.0, c.data + i * (c.cols + 1), 1);
+      }
+      return;
+    }
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, narrow(b.rows), alpha, b.data, n, 1.0,
                 c.data, n);
   }
@@ -72,15 +84,17 @@ class CpuBackend final : public Backend {
   bool cholesky(Dense a) override {
     const int n = narrow(a.cols);
     int info = 0;
-    LAPACK_dpotrf("L", &n, a.data, &n, &info);
+    if (a.cols * n * n / 3 < kFewestThreadedFlops) {
+      LAPACK_dpotf2("L", &n, a.data, &n, &info);
+    } else {
+      LAPACK_dpotrf("L", &n, a.data, &n, &info);
+    }
     return info == 0;
   }
 
   void solve_triangular(Dense u, Transpose transpose, Dense b) override {
     const int n = narrow(u.cols);
     const auto operation = transpose == Transpose::yes ? CblasNoTrans : CblasTrans;
-    // Even for a tiny dtrsm OpenBLAS wakes its threads, which then spin against the next pass.
-    constexpr Index kFewestThreadedFlops = Index{1} << 24;
     if (b.rows * n * n < kFewestThreadedFlops) {
       for (Index i = 0; i < b.rows; ++i) {
         cblas_dtrsv(CblasColMajor, CblasLower, operation, CblasNonUnit, n, u.data, n,

@@ -29,7 +29,7 @@ namespace {
 constexpr Index kMinSliceFlops = Index{1} << 17;  // Fewer would not pay for waking a thread.
 
 /// Threads take slices as they come free, so a core that is slow or shared holds up the pass less.
-constexpr Index kMostSlicesPerThread = 16;
+constexpr Index kMostSlicesPerThread = 64;
 
 /// One thread's part of the pass.
 class Mapper {
@@ -169,7 +169,7 @@ bool apply_affine_for_target(const Rows& rows, const AffineMap& map, const Outpu
   mappers.reserve(busy);
   for (Index thread = 0; thread < busy; ++thread) mappers.emplace_back(rows, map, plan, out);
   const Index slices =
-      busy * std::clamp<Index>(count / busy / (64 * min_rows), 1, kMostSlicesPerThread);
+      busy * std::clamp<Index>(count / busy / (8 * min_rows), 1, kMostSlicesPerThread);
   const Index slice_rows = round_up(std::max<Index>(ceil_div(count, slices), 1), plan.block_rows);
 
   bool in_range = true;

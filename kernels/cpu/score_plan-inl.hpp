@@ -66,10 +66,10 @@ class ScorePlan {
   Index block_rows = 0;  ///< A chunk runs through so many rows before the next chunk starts.
 
  private:
-  // These were tuned on Zen 3, with 9 outputs and with 1.
+  // These were tuned on Zen 3 and Zen 5, with 9 outputs and with 1.
   static constexpr Index kChunkCoefficients = 2304;
-  static constexpr Index kPieceBytes = 8192;
-  static constexpr Index kPieceScores = 768;
+  static constexpr Index kPieceBytes = TALLFIT_AVX512 ? 32768 : 8192;
+  static constexpr Index kPieceScores = TALLFIT_AVX512 ? 2304 : 768;
   static constexpr Index kColumnBlockRows = 4096;
   static constexpr Index kColumnBlockScores = 32768;
 
@@ -129,7 +129,8 @@ class ScorePlan {
     row_unit = ColumnTiles::kRowUnit;
     const Index uncrowded = crowd_the_cache(x) ? 6 : 16;
     chunk_cols = runs_down(x) ? even_share(x.cols, outputs <= 3 ? 8 : uncrowded) : x.cols;
-    piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, 128), row_unit);
+    const Index most_rows = TALLFIT_AVX512 && size_of(x.type) <= 4 ? 256 : 128;
+    piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, most_rows), row_unit);
     const Index most = std::clamp<Index>(kColumnBlockScores / outputs, 1, kColumnBlockRows);
     block_rows = round_up(most, piece_rows);
   }

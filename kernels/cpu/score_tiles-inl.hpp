@@ -27,8 +27,9 @@ inline constexpr Index kMostTileOutputs = kLanes == 8 ? 16 : 6 * kPair;
 /// of another.
 struct Ahead {
   const void* first;
-  Index pitch;    ///< From one line to the next.
-  Index advance;  ///< From one group of rows to the next, unless columns run down.
+  Index pitch;        ///< From one line to the next.
+  Index advance = 0;  ///< From one group of rows to the next.
+  Index stretch = 1;  ///< How much further it goes along a line than the tile does along a row.
 };
 
 /// scores = (x − centre) × coef + bias, for some rows and outputs, a chunk of columns at a time.
@@ -87,7 +88,8 @@ struct RowTiles {
       for (auto& lines : sums) zero(lines);
       const double* coef = tile.coef;
       const auto take = [&](Index col, bool partial) HWY_ATTR __attribute__((always_inline)) {
-        for (Index r = 0; r < kRows; ++r) __builtin_prefetch(ahead + r * tile.ahead.pitch + col);
+        const T* const wanted = ahead + col * tile.ahead.stretch;
+        for (Index r = 0; r < kRows; ++r) __builtin_prefetch(wanted + r * tile.ahead.pitch);
         const Vector centre = hn::Load(kDoubles, tile.centre + col);
         Vector z[kRows];
 #pragma GCC unroll 8
@@ -151,9 +153,15 @@ struct ColumnTiles {
     return alone ? hn::Set(kDoubles, values[k]) : hn::LoadDup128(kDoubles, values + k);
   }
 
+  /// Of each column. Zen 5's memory serves many columns best a single cache line at a time.
+  static constexpr Index vectors_at_once(Index outputs, Index value_bytes) {
+    const Index most = outputs <= 2 ? 4 : 2 * outputs + 4 < kRegisters ? 2 : 1;
+    return TALLFIT_AVX512 ? std::min(most, kCacheLine / (kLanes * value_bytes)) : most;
+  }
+
   template <class T, Index kOutputs>
   static HWY_NOINLINE void score(const ScoreTile& given) {
-    constexpr Index kLines = kOutputs <= 2 ? 4 : 2 * kOutputs + 4 < kRegisters ? 2 : 1;
+    constexpr Index kLines = vectors_at_once(kOutputs, sizeof(T));
     const ScoreTile tile = given;
     const Index lead = static_cast<const T*>(tile.ahead.first) - static_cast<const T*>(tile.x);
     double* so_far = tile.so_far;
@@ -208,7 +216,13 @@ struct ColumnTiles {
     const Vector swapped = swap_pairs(z);
 #pragma GCC unroll 16
     for (Index k = 0; k < Index{kOutputs}; ++k) {
-      add_product(sums[k], k % kPair == 0 ? z : swapped, load_pair<kOutputs>(coef, k - k % kPair));
+      const Vector values = k % kPair == 0 ? z : swapped;
+      const Vector factors = load_pair<kOutputs>(coef, k - k % kPair);
+      if constexpr (TALLFIT_AVX512) {  // Here GCC would copy half of the sums around add_product.
+        sums[k] = hn::MulAdd(values, factors, sums[k]);
+      } else {
+        add_product(sums[k], values, factors);
+      }
     }
   }
 

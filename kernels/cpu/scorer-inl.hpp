@@ -32,7 +32,7 @@ class Scorer {
   void for_each_piece(Index first, Index last, Take take) const {
     const Index unit = plan_->row_unit;
     const Index end = first + rows_in_squares(x_, first, last - first) / unit * unit;
-    if (!plan_->down && x_.leading == x_.cols && x_.cols <= plan_->chunk_cols) {
+    if (!kInOrder && !plan_->down && x_.leading == x_.cols && x_.cols <= plan_->chunk_cols) {
       first = take_streams(first, end, take);
     }
     for (; first < end; first += std::min(plan_->block_rows, end - first)) {
@@ -48,14 +48,16 @@ class Scorer {
   }
 
  private:
-  static constexpr Index kAheadBytes = 2048;
-  static constexpr Index kAllColumnsAheadBytes = 4096;
+  /// Dense rows come a fifth sooner on Zen 5 if they are asked for strictly in order, and a third
+  /// sooner on Zen 3 in several streams.
+  static constexpr bool kInOrder = TALLFIT_AVX512;
+  static constexpr Index kAheadBytes = TALLFIT_AVX512 ? 4096 : 2048;
+  static constexpr Index kAllColumnsAheadBytes = 2 * kAheadBytes;
   /// With many streams, a longer lead is slower on Zen 3.
   static constexpr Index kLeastColumnAheadBytes = 384;
 
-  /// Reads several parts of dense rows by turns, since memory serves a few streams a third faster
-  /// than one. Each piece prefetches a share of every stream's next. Returns the first row left
-  /// over.
+  /// Reads several parts of dense rows by turns. Each piece prefetches a share of every stream's
+  /// next. Returns the first row left over.
   template <class Take>
   Index take_streams(Index first, Index last, Take take) const {
     const Index streams = RowTiles::rows_at_once(plan_->bundles[0].outputs);
@@ -85,18 +87,28 @@ class Scorer {
 
   /// What comes after a piece of a block.
   Ahead after(const MatrixView& x, Index top, Index count, Index col) const {
-    if (!plan_->down) {
-      const Index group = RowTiles::rows_at_once(plan_->bundles[0].outputs);
-      const Index rows = group + kAheadBytes / (x.cols * size_of(x.type));
-      return {x.at(top + rows, col), x.leading, group * x.leading};
-    }
+    if (!plan_->down) return after_rows(x.row_range(top, count), col);
     const Index next_col = col + plan_->chunk_cols;
     if (top + count < x.rows || x.cols <= plan_->chunk_cols) {
       const Index bytes =
           std::max(kAllColumnsAheadBytes / plan_->chunk_cols, kLeastColumnAheadBytes);
-      return {x.at(top + bytes / size_of(x.type), col), x.leading, 0};
+      return {x.at(top + bytes / size_of(x.type), col), x.leading};
     }
-    return {next_col < x.cols ? x.at(0, next_col) : x.at(x.rows, 0), x.leading, 0};
+    return {next_col < x.cols ? x.at(0, next_col) : x.at(x.rows, 0), x.leading};
+  }
+
+  Ahead after_rows(const MatrixView& piece, Index col) const {
+    const Index group = RowTiles::rows_at_once(plan_->bundles[0].outputs);
+    const Index size = size_of(piece.type);
+    const Index cols = std::min(plan_->chunk_cols, piece.cols - col);
+    if (!kInOrder || piece.leading != piece.cols) {
+      const Index rows = group + kAheadBytes / (piece.cols * size);
+      return {piece.at(rows, col), piece.leading, group * piece.leading};
+    }
+    // The first chunk reads from all rows of a piece, so chunks fetch the whole of the next.
+    const std::byte* const first = cols == piece.cols ? piece.at(group, 0) + kAheadBytes
+                                                      : piece.at(piece.rows, col * piece.rows);
+    return {first, kLanes, group * cols, group};
   }
 
   /// Takes the chunk from `col` on, of the piece from row `top` of its block.

@@ -165,6 +165,13 @@ class MixedReader {
       take(j);
     }
     for (Index j = kForm.cols; j < kLanes; ++j) z[j] = hn::Set(kDoubles, 1);
+#if TALLFIT_AVX512
+    if constexpr (kForm.cols < ShortRows::kMostPitch) {
+      return ShortRows::for_each_row(z, [&](Index r, auto row) HWY_ATTR {
+        add_to(lines[r]->sums[r % ClassLine::kTurns], row);
+      });
+    }
+#endif
     transpose(z);
     add_to_classes(z, lines);
   }

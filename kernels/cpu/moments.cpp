@@ -34,7 +34,7 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr Index kMinSliceRows = 8 * kBlockRows;  // Fewer would not pay for waking a thread.
-constexpr Index kRunRows = Index{1} << 20;       // A slice's rows between folds into the totals.
+constexpr Index kRunRows = Index{1} << 20;       // A mean slice's rows between folds.
 constexpr Index kDoublesPerThread = Index{2} << 20;
 /// Threads take slices as they come free, so a core that is slow or shared holds up the pass less.
 /// Each slice has its own sums, so which thread took it changes no bit.
@@ -133,10 +133,21 @@ struct Slicing {
         width * ((totals.products != nullptr ? width / 2 : 1) + totals.classes.count);
     team = std::min<Index>(threads, ceil_div(sums, kDoublesPerThread));
     teams = std::clamp<Index>(count / kMinSliceRows, 1, threads / team);
-    // What a slice has to set up and fold must be little beside its values.
+    // What a slice has to set up and fold must be little beside its work.
     const Index doubles = sums + kBlockRows * width;
-    const Index turns = std::min(count / teams * width / 256, kDoublesPerThread / 4) / doubles;
+    const Index work = count / teams * width * std::max<Index>(width / 128, 1);
+    const Index turns = std::min(work / 256, kDoublesPerThread / 4) / doubles;
     slices = teams == 1 ? 1 : teams * std::clamp<Index>(turns, 1, kMostSlicesPerThread);
+  }
+
+  /// Where a slice starts, among so many units. Each turn's slices are shorter than the last's, so
+  /// that threads end nearly together.
+  Index start_of(Index slice, Index units) const {
+    const Index turns = slices / teams;
+    const Index turn = slice / teams;
+    const Index shares =
+        teams * turn * (2 * turns - turn) + slice % teams * (2 * (turns - turn) - 1);
+    return units * shares / (teams * turns * turns);
   }
 
   Index team;  ///< The threads that share a slice.
@@ -152,7 +163,9 @@ void sum_slices(Workers& workers, const Slicing& slicing, Index count, Index uni
   const Index busy = slicing.teams * team;
   for (Index first = 0; first < count; first += slices * kRunRows) {
     const Index units = std::min(slices * kRunRows, count - first) / unit;
-    const auto start_of = [&](Index slice) { return first + units * slice / slices * unit; };
+    const auto start_of = [&](Index slice) {
+      return first + slicing.start_of(slice, units) * unit;
+    };
     FirstFailure failure;
 #pragma omp parallel num_threads(static_cast<int>(busy))
     {
@@ -204,6 +217,10 @@ void add_moments_for_target(const Rows& rows, const Index* subset, Index count,
   if (thin < count) add_any_rows(rows.range(thin, count - thin), nullptr, count - thin, totals, 1);
 }
 
+bool one_pilot_saves_a_turn_for_target(const Rows& rows, Index classes) {
+  return ThinSums::turns_twice(rows, classes);
+}
+
 std::int64_t this_target() { return HWY_TARGET; }
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE
@@ -213,6 +230,7 @@ HWY_AFTER_NAMESPACE();
 namespace tallfit::cpu {
 
 HWY_EXPORT(add_moments_for_target);
+HWY_EXPORT(one_pilot_saves_a_turn_for_target);
 HWY_EXPORT(this_target);
 
 void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
@@ -223,6 +241,10 @@ void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
   if (rows.x.cols == 0 && !is_wide_integer(rows.y.type)) std::swap(own.x, own.y);
   HWY_DYNAMIC_DISPATCH(add_moments_for_target)
   (own, subset ? subset->data() : nullptr, count, totals, threads);
+}
+
+bool one_pilot_saves_a_turn(const Rows& rows, Index classes) {
+  return HWY_DYNAMIC_DISPATCH(one_pilot_saves_a_turn_for_target)(rows, classes);
 }
 
 std::string instruction_set() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(this_target)()); }

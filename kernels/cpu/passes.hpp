@@ -33,7 +33,10 @@ void sample_pilots(const MatrixView& values, std::span<const ClassSample> sample
 void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
                  const ShiftedSums& totals, int threads);
 
-/// The same for all the rows, by the quickest way that is accurate for them.
+/// Whether add_moments is quicker on these rows if all classes have the same pilot.
+bool one_pilot_saves_a_turn(const Rows& rows, Index classes);
+
+/// The same as add_moments for all the rows, by the quickest way that is accurate for them.
 void add_pooled_moments(const Rows& rows, const ShiftedSums& totals, int threads);
 /// Adds each row to the sums of its own class, products included.
 void add_class_moments(const Rows& rows, const ShiftedSums& totals, int threads);

@@ -19,12 +19,11 @@ constexpr double kMostShare = 3.0 / 4;
 
 /// Past these, the turns are little of the work, or the sample is much of it.
 constexpr Index kMostCols = 32;
-constexpr Index kMostClasses = 64;
 constexpr Index kFewestRows = Index{1} << 19;
 
 bool may_gain(const Rows& rows, Index classes) {
-  return classes > 1 && classes <= kMostClasses && rows.x.row_stride() == 1 &&
-         rows.width() <= kMostCols && !rows.weighted() && rows.count() >= kFewestRows;
+  return rows.width() <= kMostCols && rows.count() >= kFewestRows &&
+         one_pilot_saves_a_turn(rows, classes);
 }
 
 double to_eight_bits(double value) {

@@ -14,6 +14,7 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/cpu/band_turner-inl.hpp"
 #include "kernels/cpu/rings-inl.hpp"
 #include "kernels/cpu/strips-inl.hpp"
 #include "kernels/cpu/thin_bands-inl.hpp"
@@ -27,7 +28,7 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 
 class RingBands {
  public:
-  static constexpr Index kCols = 2 * kLanes;
+  static constexpr Index kCols = BandTurner::kCols;
 
   /// How the bands' values will be given, and where they go.
   struct Route {
@@ -36,6 +37,7 @@ class RingBands {
     Index block_rows;
     double* panel = nullptr;  ///< A StripPanel's values. It needs a lookahead too.
     Lookahead* ahead = nullptr;
+    const RowFetches* fetches = nullptr;  ///< If there is no panel.
   };
 
   RingBands(const Rows& rows, ClassLines& lines, const Route& route)
@@ -66,16 +68,15 @@ class RingBands {
   Index count() const { return std::ssize(steps_); }
   void clear() const { sums_.clear(); }
 
-  /// `values_at(col, cols)` gives the block's first row of a band.
-  template <class ValuesAt>
-  HWY_INLINE void add(const ThinBlock& block, ValuesAt values_at) const {
+  void add(const ThinBlock& block, const BandTurner& turner) const {
     if (y_.cols > 0) {
       add_targets_(target_band_, y_.at(block.first, 0), block.places, block.count / kThinRoundRows);
     }
     for (Index index = 0; index < count(); ++index) {
       const Step& step = steps_[index];
       (block.uniform ? step.for_one_class : step.for_classes)(
-          step.band, values_at(index * kCols, step.band.cols), block.places, block.count);
+          step.band, turner.rows_of(block.first, block.count, index * kCols), block.places,
+          block.count);
     }
   }
 
@@ -113,7 +114,8 @@ class RingBands {
                .targets = targets_.data(),
                .sums = sums_.data() + first_sum,
                .counts = col + kCols >= cols_,
-               .ahead = route.ahead}};
+               .ahead = route.ahead,
+               .fetches = route.fetches}};
     for (Index i = 0; i < kCount; ++i) step.band.lines[i] = lines.band_at(col + i * kLanes);
     if (route.panel == nullptr) {
       choose_kernels<kSize, kCount, false>(step, route.type);

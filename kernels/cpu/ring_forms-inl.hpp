@@ -9,9 +9,9 @@
 
 #include <hwy/highway.h>
 
-#include <algorithm>
-#include <cstddef>
+#include <vector>
 
+#include "kernels/cpu/band_turner-inl.hpp"
 #include "kernels/cpu/ring_bands-inl.hpp"
 #include "kernels/cpu/thin_form-inl.hpp"
 
@@ -23,27 +23,62 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 /// For rows that are one band.
 class RingForm final : public ThinForm {
  public:
-  /// For one class, DotForm is quicker if two rows share a load, or a second ring is half empty.
+  /// DotForm is quicker for one class if two rows share a load or a second ring is half empty, and
+  /// on most columns that run down, whose turn only full rings repay.
   static bool suits(const Rows& rows, Index classes) {
     const MatrixView& x = rows.x;
-    if (runs_down(x) || !is_dense(x) || x.cols > RingBands::kCols || rows.y.cols > 1) return false;
+    if (!is_dense(x) || x.cols > RingBands::kCols || rows.y.cols > 1) return false;
+    if (runs_down(x)) {
+      return classes > 1 ? x.cols >= 13 && size_of(x.type) >= 4
+                         : x.cols >= 15 && x.type == DType::float32;
+    }
     const bool sparse = x.cols > kLanes && x.cols <= kLanes + kLanes / 2;
     return classes > 1 || (!ShortRows::suit(x) && !sparse);
   }
 
   RingForm(const Rows& rows, ClassLines& lines)
-      : x_(rows.x), band_(rows, lines, {x_.type, x_.row_stride(), kMostBlockRows}) {}
+      : x_(rows.x),
+        block_rows_(runs_down(x_) && x_.type == DType::float64 ? kTurnedDoublesRows
+                                                               : kMostBlockRows),
+        turner_(x_, block_rows_),
+        fetches_{.offsets = plan_fetches(x_, block_rows_)},
+        band_(rows, lines,
+              {.type = turner_.type(),
+               .pitch = turner_.pitch(),
+               .block_rows = block_rows_,
+               .fetches = &fetches_}) {}
 
-  Index block_rows() const override { return kMostBlockRows; }
+  Index block_rows() const override { return block_rows_; }
   void clear() override { band_.clear(); }
   void fold_into(double* products) const override { band_.fold_into(products); }
 
   void add(const ThinBlock& block) override {
-    band_.add(block, [&](Index, Index) { return x_.at(block.first, 0); });
+    fetches_.origin = x_.at(block.first, 0);
+    band_.add(block, turner_);
   }
 
  private:
+  /// Nothing is fetched during a turn, so rows that wait for memory take short ones.
+  static constexpr Index kTurnedDoublesRows = 64;
+  static constexpr Index kRowsAheadBytes = 4096;
+  static constexpr Index kColumnAheadBytes = 1024;
+
+  /// Columns that run down are fetched one after another, a block's length of each.
+  static std::vector<Index> plan_fetches(const MatrixView& x, Index block_rows) {
+    std::vector<Index> offsets(block_rows);
+    for (Index row = 0; row < block_rows; ++row) {
+      const Index done = row * x.cols;
+      const Index place = runs_down(x) ? done / block_rows * x.col_stride() + done % block_rows
+                                       : row * x.row_stride();
+      offsets[row] = place * size_of(x.type) + (runs_down(x) ? kColumnAheadBytes : kRowsAheadBytes);
+    }
+    return offsets;
+  }
+
   MatrixView x_;
+  Index block_rows_;
+  BandTurner turner_;
+  RowFetches fetches_;
   RingBands band_;
 };
 
@@ -63,11 +98,11 @@ class RingPanelForm final : public ThinForm {
         width_(rows.width()),
         strips_(x_.cols, kWhole, RingBands::kCols),
         panel_(StripPanel<double>::size_for(x_.cols)),
-        turned_(runs_down(x_) ? kBlockRows * RingBands::kCols : 0),
+        turner_(x_, kBlockRows),
         sums_(strips_.size()),
         bands_(rows, lines,
-               {.type = runs_down(x_) ? DType::float64 : x_.type,
-                .pitch = runs_down(x_) ? RingBands::kCols : x_.row_stride(),
+               {.type = turner_.type(),
+                .pitch = turner_.pitch(),
                 .block_rows = kBlockRows,
                 .panel = panel_.data(),
                 .ahead = &ahead_}) {}
@@ -82,12 +117,7 @@ class RingPanelForm final : public ThinForm {
   void add(const ThinBlock& block) override {
     ahead_ = {x_.row_range(block.first + block.count, block.count),
               strips_.ticks() + bands_.count() * kBlockRows / kRoundDepth};
-    bands_.add(block, [&](Index col, Index cols) HWY_ATTR -> const std::byte* {
-      if (!runs_down(x_)) return x_.at(block.first, col);
-      const MatrixView band = x_.row_range(block.first, block.count).col_range(col, cols);
-      visit_float_type(x_.type, [&]<class T>(T) HWY_ATTR { turn<T>(band); });
-      return turned_.as<std::byte>();
-    });
+    bands_.add(block, turner_);
     const StripPanel<double> panel{panel_.data()};
     strips_.add_products(panel, panel, block.count, sums_.data(), ahead_);
   }
@@ -101,32 +131,11 @@ class RingPanelForm final : public ThinForm {
   static constexpr Index kMostBands = 16;
   static constexpr Share kWhole{0, 1};
 
-  /// The lanes past the last column repeat it.
-  template <class T>
-  HWY_NOINLINE void turn(const MatrixView band) const {
-    double* const to = turned_.data();
-    for (Index left = 0; left < band.cols; left += kLanes) {
-      const T* columns[kLanes];
-      for (Index j = 0; j < kLanes; ++j) {
-        columns[j] = static_cast<const T*>(band.data) +
-                     std::min(left + j, band.cols - 1) * band.col_stride();
-      }
-      for (Index top = 0; top < band.rows; top += kLanes) {
-        Square z;
-        for (Index j = 0; j < kLanes; ++j) z[j] = load_doubles(columns[j] + top);
-        transpose(z);
-        for (Index r = 0; r < kLanes; ++r) {
-          hn::Store(z[r], kDoubles, to + (top + r) * RingBands::kCols + left);
-        }
-      }
-    }
-  }
-
   MatrixView x_;
   Index width_;
   Strips<double> strips_;
   Workspace panel_;
-  Workspace turned_;  // A band of columns that run down, as rows.
+  BandTurner turner_;
   Workspace sums_;
   Lookahead ahead_;
   RingBands bands_;

@@ -14,6 +14,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "kernels/cpu/class_lines-inl.hpp"
 #include "kernels/cpu/lookahead.hpp"
@@ -67,6 +68,12 @@ struct Rings {
   }
 };
 
+/// What a loop without a panel prefetches: at each row, about a row's worth of bytes.
+struct RowFetches {
+  const std::byte* origin = nullptr;
+  std::vector<Index> offsets;
+};
+
 struct RingBand {
   Index cols;
   Index pitch;
@@ -74,6 +81,7 @@ struct RingBand {
   double* sums;           ///< kLanes for each product, and then for each ring with the target.
   bool counts;            ///< Whether it counts the classes' members, as only the last band does.
   Lookahead* ahead;       ///< If there is a panel.
+  const RowFetches* fetches;             ///< If not.
   std::array<ClassLine*, 2> lines = {};  ///< For each ring.
   std::array<double*, 2> panel = {};     ///< Where each ring's first row goes, if anywhere.
 };
@@ -114,7 +122,6 @@ class RingLoop {
   static constexpr Index kSets = 2 * kLanes / (kCount * kSize);
   /// GCC mingles the rows of an unrolled loop, for which two rings of one class leave no registers.
   static constexpr Index kRowsAtOnce = kCount == 2 && !kMixed ? 1 : ClassLine::kTurns;
-  static constexpr Index kAheadBytes = 4096;
 
   HWY_INLINE RingLoop(const RingBand& band, const T* values, const int* places)
       : band_(band),
@@ -149,10 +156,12 @@ class RingLoop {
   }
 
   HWY_INLINE void add_rows(Index first, Index last) {
+    const std::byte* const origin = kStores ? nullptr : band_.fetches->origin;
+    const Index* const offsets = kStores ? nullptr : band_.fetches->offsets.data();
 #pragma GCC unroll 1
     for (Index top = first; top < last; top += kRowsAtOnce) {
       if constexpr (!kStores) {
-        prefetch(from_ + kAheadBytes / sizeof(T), kRowsAtOnce * kCount * kSize * sizeof(T));
+        prefetch(origin + offsets[top], kRowsAtOnce * kCount * kSize * sizeof(T));
       }
 #pragma GCC unroll 4
       for (Index turn = 0; turn < kRowsAtOnce; ++turn, from_ += band_.pitch) {

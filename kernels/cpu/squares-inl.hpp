@@ -170,6 +170,24 @@ class ShortRows {
     }
   }
 
+  /// The other way: calls `take(r, row)` with the kLanes rows of the first kMostPitch columns.
+  template <class Take>
+  static HWY_INLINE void for_each_row(const Square& columns, Take take) {
+    const Vector lefts[] = {hn::InterleaveLower(kDoubles, columns[0], columns[1]),
+                            hn::InterleaveUpper(kDoubles, columns[0], columns[1])};
+    const Vector rights[] = {hn::InterleaveLower(kDoubles, columns[2], columns[3]),
+                             hn::InterleaveUpper(kDoubles, columns[2], columns[3])};
+#pragma GCC unroll 4
+    for (Index i = 0; i < kPairs; ++i) {
+      const Index r = i / 2 * 4 + i % 2;
+      const auto picks = _mm512_add_epi64(_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11),
+                                          _mm512_set1_epi64(i / 2 * 4));
+      const Vector two{_mm512_permutex2var_pd(lefts[i % 2].raw, picks, rights[i % 2].raw)};
+      take(r, hn::LowerHalf(two));
+      take(r + 2, hn::UpperHalf(hn::Half<Doubles>(), two));
+    }
+  }
+
  private:
   Index pitch_;
   __m512i picks_[2];  // Each takes two columns of four rows.

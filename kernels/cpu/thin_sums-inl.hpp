@@ -32,6 +32,12 @@ class ThinSums {
     return count - count % kThinRoundRows;
   }
 
+  /// Whether each row is turned into a vector to meet its class's pilot, and back.
+  static bool turns_twice(const Rows& rows, Index classes) {
+    return classes > 1 && classes <= kFewClasses && !rows.weighted() && runs_down(rows.x) &&
+           maker_for(rows, classes) == &make<DotForm>;
+  }
+
   ThinSums(const Rows& rows, const ShiftedSums& totals)
       : rows_(rows),
         totals_(totals),

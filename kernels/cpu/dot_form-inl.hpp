@@ -171,7 +171,7 @@ class DotForm final : public ThinForm {
   static Index lead_for(Index block_bytes) { return block_bytes * 3 / 2; }
 
   /// A band can fetch its own next block, but then memory would be idle during the tiles. So they
-  /// take their share: of the rows, or if columns run down, of each whole band.
+  /// take their share: of the rows, or if columns run down, of each band that is over half full.
   void share_fetching(const MatrixView& x) {
     const Index steps = block_rows_ / kLanes;
     const Index rounds = steps / kRoundSteps;
@@ -186,7 +186,7 @@ class DotForm final : public ThinForm {
     const bool down = runs_down(x);
     const Index bytes = block_bytes(x);
     const Index col_bytes = x.col_stride() * size_of(x.type);
-    const Index groups = down ? x.cols / kLanes : 1;
+    const Index groups = down ? (x.cols + kLanes / 2 - 1) / kLanes : 1;
     for (Index group = 0; group < groups; ++group) {
       const std::span bands = down ? x_bands.subspan(group, 1) : x_bands;
       const Index tiles = ceil_div(std::ssize(tiles_) - group, groups);
@@ -201,7 +201,10 @@ class DotForm final : public ThinForm {
       }
       for (Index t = group; t < std::ssize(tiles_); t += groups, start += tile_step * rounds) {
         tiles_[t].tile.fetch = {start, tile_step};
-        tiles_[t].tile.fetch_pitch = down ? col_bytes : tile_step / kLanes;
+        for (Index i = 0; i < kLanes; ++i) {
+          tiles_[t].tile.fetch_lines[i] =
+              down ? std::min(i, x.cols - group * kLanes - 1) * col_bytes : tile_step / kLanes * i;
+        }
       }
     }
   }

@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "kernels/cpu/vectors-inl.hpp"
@@ -64,7 +65,7 @@ struct DotTile {
   Index pitch;  ///< From one vector of rows to the next.
   double* sums;
   Fetch fetch = {};
-  Index fetch_pitch = 0;  ///< Each round fetches kLanes lines, so many bytes apart.
+  std::array<Index, kLanes> fetch_lines = {};  ///< What each round fetches, in bytes from there.
 };
 
 /// Adds the products of kRows columns with kCols others, or if there are none with each other.
@@ -77,7 +78,7 @@ void add_dots(const DotTile& given, const std::byte* x, Index rounds) {
   constexpr Index kSums = kCols == 0 ? triangle_size(kRows) : kRows * kCols;
   DotSums<kSums, kSums >= 6 ? 1 : kSums >= 3 ? 2 : 4> sums;
   for (; rounds > 0; --rounds, ahead += tile.fetch.step) {
-    for (Index i = 0; i < kLanes; ++i) __builtin_prefetch(ahead + i * tile.fetch_pitch);
+    for (const Index line : given.fetch_lines) __builtin_prefetch(ahead + line);
 #pragma GCC unroll 4
     for (Index step = 0; step < kRoundSteps; ++step, a += tile.pitch, b += tile.pitch) {
       constexpr Index kHeld = kCols == 0 ? kRows : kCols;

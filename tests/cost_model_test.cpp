@@ -28,19 +28,22 @@ class DeviceChoice : public testing::Test {
 };
 
 TEST(ProductChoice, TwoCpuThreadsNarrowFromTheWidthsInTheManual) {
-  const auto least_narrowed = [](DType type, Index classes) {
+  const auto least_narrowed = [](Index lanes, DType type, Index classes) {
     Workload work{.rows = 1'000'000,
                   .type = type,
                   .classes = classes,
                   .solutions = std::max<Index>(classes - 1, 1)};
     do {
       ++work.width;
-    } while (choose_product(cpu_rates(2), work, Precision::automatic) == DType::float64);
+    } while (choose_product(cpu_rates(2, lanes), work, Precision::automatic) == DType::float64);
     return work.width;
   };
-  EXPECT_NEAR(least_narrowed(DType::float32, 1), 130, 5);
-  EXPECT_NEAR(least_narrowed(DType::float64, 1), 200, 5);
-  EXPECT_NEAR(least_narrowed(DType::float32, 10), 620, 10);
+  EXPECT_NEAR(least_narrowed(4, DType::float32, 1), 130, 5);
+  EXPECT_NEAR(least_narrowed(4, DType::float64, 1), 200, 5);
+  EXPECT_NEAR(least_narrowed(4, DType::float32, 10), 620, 10);
+  EXPECT_NEAR(least_narrowed(8, DType::float32, 1), 200, 5);
+  EXPECT_NEAR(least_narrowed(8, DType::float64, 1), 360, 5);
+  EXPECT_NEAR(least_narrowed(8, DType::float32, 10), 620, 10);
 }
 
 TEST_F(DeviceChoice, OnlyArithmeticRepaysTheBus) {
@@ -79,8 +82,9 @@ using CudaDeviceChoice = CudaTest;
 
 TEST_F(CudaDeviceChoice, AContextSendsWideRowsToTheGpuOnceItHasStarted) {
   if (!list_devices().gpus[0].float64_tensor_cores) GTEST_SKIP() << "needs fast float64";
-  // The model gives one thread 2.5 ms for these: less than a cold start, and more than a warm one.
-  const Matrix x = random_features(1500, 256, 1);
+  // The model gives one thread 2.5 to 20 ms for these: less than a cold start, and more than a warm
+  // one.
+  const Matrix x = random_features(3000, 256, 1);
   Context automatic({.threads = 1});
   EXPECT_EQ(compute_moments(automatic, x.view()).device(), Device::cpu());
   automatic.stream(device());

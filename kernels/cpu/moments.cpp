@@ -222,6 +222,7 @@ bool one_pilot_saves_a_turn_for_target(const Rows& rows, Index classes) {
 }
 
 std::int64_t this_target() { return HWY_TARGET; }
+Index target_lanes() { return kLanes; }
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -232,6 +233,7 @@ namespace tallfit::cpu {
 HWY_EXPORT(add_moments_for_target);
 HWY_EXPORT(one_pilot_saves_a_turn_for_target);
 HWY_EXPORT(this_target);
+HWY_EXPORT(target_lanes);
 
 void add_moments(const Rows& rows, std::optional<std::span<const Index>> subset,
                  const ShiftedSums& totals, int threads) {
@@ -248,6 +250,8 @@ bool one_pilot_saves_a_turn(const Rows& rows, Index classes) {
 }
 
 std::string instruction_set() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(this_target)()); }
+
+Index doubles_in_a_vector() { return HWY_DYNAMIC_DISPATCH(target_lanes)(); }
 
 }  // namespace tallfit::cpu
 #endif

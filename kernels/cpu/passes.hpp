@@ -60,5 +60,6 @@ std::optional<Cell> find_non_finite(const Rows& rows);
 
 /// The instruction set that run-time dispatch chooses.
 std::string instruction_set();
+Index doubles_in_a_vector();
 
 }  // namespace tallfit::cpu

@@ -76,8 +76,8 @@ class ShapeSurvey {
 
   Device automatic_choice(GpuState state) const {
     const Rows rows{work_.x, work_.y};
-    const bool gains = gpu_gains(rows, moments_flops_per_row(rows),
-                                 cpu_rates(describe_cpu().threads), state, first_gpu_rates);
+    const bool gains = gpu_gains(rows, moments_flops_per_row(rows), make_cpu_backend(0)->rates(),
+                                 state, first_gpu_rates);
     return gains ? Device::cuda() : Device::cpu();
   }
 

@@ -72,12 +72,14 @@ double pass_seconds(const Rates& rates, const Rows& rows, double flops_per_row) 
 
 }  // namespace
 
-/// Round figures for a core with AVX2. They are not measured at run time, or results would vary.
-Rates cpu_rates(int threads) {
+/// Round figures from AVX2 and AVX-512 cores. They are not measured at run time, or results would
+/// vary.
+Rates cpu_rates(int threads, Index lanes) {
   const double memory = std::min(15e9 * threads, 200e9);
-  return {.float64_products = 40e9 * threads,
-          .float32_products = 75e9 * threads,
-          .float64_flops = 20e9 * threads,
+  const auto all_lanes = static_cast<double>(threads * lanes);
+  return {.float64_products = 10e9 * all_lanes,
+          .float32_products = 18.75e9 * all_lanes,
+          .float64_flops = 5e9 * all_lanes,
           .memory_bytes = memory,
           .host_bytes = memory,
           .narrows_in_cache = true};

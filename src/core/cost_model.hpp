@@ -24,7 +24,8 @@ struct Rates {
   bool narrows_in_cache = false;  ///< If not, narrow rows are written to memory and read again.
 };
 
-Rates cpu_rates(int threads);
+/// `lanes` is the doubles in a vector.
+Rates cpu_rates(int threads, Index lanes);
 
 /// From ordinary host memory to a GPU. An estimate: staging through pinned chunks, not the link,
 /// is taken to be the limit.

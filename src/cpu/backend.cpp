@@ -30,7 +30,7 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(int threads) : threads_(threads) {}
 
   Device device() const override { return Device::cpu(); }
-  Rates rates() const override { return cpu_rates(threads()); }
+  Rates rates() const override { return cpu_rates(threads(), cpu::doubles_in_a_vector()); }
 
   void* allocate(std::size_t bytes) override {
     const std::size_t alignment = bytes < 2 * cpu::kHugePage ? 64 : cpu::kHugePage;

@@ -47,7 +47,7 @@ bool find_places(const MatrixView& labels, const ClassLookup lookup, Index first
   const Index stride = labels.row_stride();
   const auto find = [&]<class T>(const T* values) HWY_ATTR {
     const bool dense = offsets == nullptr && stride == 1;
-    if (dense) prefetch(values + 2 * count, count * sizeof(T));
+    if (dense) prefetch(values + 4 * count, count * sizeof(T));
     if (dense && lookup.labels == nullptr) {  // This form vectorises.
       RangeCheck<T> check(lookup.first, lookup.label_at(lookup.count - 1));
 #pragma GCC unroll 4

@@ -34,9 +34,7 @@ class DotForm final : public ThinForm {
       : x_(rows.x),
         width_(rows.width()),
         one_pilot_(lines.have_one_pilot()),
-        block_rows_(round_up(std::clamp<Index>(kLeastBlockBytes / (width_ * size_of(rows.x.type)),
-                                               128, kMostBlockRows),
-                             kThinRoundRows)),
+        block_rows_(block_rows_for(rows, one_pilot_)),
         pitch_((width_ | 1) * kLanes),
         panel_(block_rows_ / kLanes * pitch_),
         sums_(triangle_size(width_) * kLanes) {
@@ -45,8 +43,12 @@ class DotForm final : public ThinForm {
     const bool borrows = rows.y.cols == 1 && last_corner > 0 && last_corner < kSide;
     add_bands(rows.y, rows.x.cols, false, lines);
     add_bands(rows.x, 0, borrows, lines);
-    add_tiles(rows.x.cols - (borrows ? last_corner : 0), 0);
-    add_tiles(rows.y.cols, rows.x.cols);
+    if (reads_in_place(rows, one_pilot_)) {
+      add_tile_in_place(lines.band_at(0)->pilot);
+    } else {
+      add_tiles(rows.x.cols - (borrows ? last_corner : 0), 0);
+      add_tiles(rows.y.cols, rows.x.cols);
+    }
     bands_.back().band.counts = true;
     share_fetching(rows.x);
   }
@@ -94,6 +96,19 @@ class DotForm final : public ThinForm {
   static constexpr Index kLeastBlockBytes = 4096;
   /// A band takes about as long as so many tiles.
   static constexpr Index kBandTiles = 2;
+
+  /// Whether one tile, add_dots_in_place, can make all that the bands leave.
+  static bool reads_in_place(const Rows& rows, bool one_pilot) {
+    const MatrixView& x = rows.x;
+    return one_pilot && runs_down(x) && x.cols > kSide && x.cols < kLanes && rows.y.cols <= 1 &&
+           size_of(x.type) >= 4;
+  }
+
+  static Index block_rows_for(const Rows& rows, bool one_pilot) {
+    const Index least_bytes = kLeastBlockBytes * (reads_in_place(rows, one_pilot) ? 2 : 1);
+    const Index least_rows = least_bytes / (rows.width() * size_of(rows.x.type));
+    return round_up(std::clamp<Index>(least_rows, 128, kMostBlockRows), kThinRoundRows);
+  }
 
   template <bool kStores>
   void choose_kernels(BandStep& step, [[maybe_unused]] bool borrows) const {
@@ -165,6 +180,23 @@ class DotForm final : public ThinForm {
         add_tile(left, cols);
       }
     }
+  }
+
+  void add_tile_in_place([[maybe_unused]] const double* pilots) {
+#if TALLFIT_AVX512
+    choose_kernels<false>(bands_.back(), false);
+    const Index rest = x_.cols - kSide;
+    double* const sums = claim_sums(0, kSide, kSide, width_ - kSide);
+    claim_sums(kSide, rest, kSide, width_ - kSide);
+    const auto kernel_for = [&]<class T>(T) {
+      return for_count<kLanes - kSide - 1>(rest, [&]<Index kRest>() -> TileKernel {
+        return width_ > x_.cols ? &add_dots_in_place<T, kRest, true>
+                                : &add_dots_in_place<T, kRest, false>;
+      });
+    };
+    tiles_.push_back({{pilots, column(x_.cols), pitch_, sums, x_.col_stride()},
+                      x_.type == DType::float64 ? kernel_for(0.0) : kernel_for(0.0F)});
+#endif
   }
 
   /// The first band reads a whole block in a moment, so one block ahead would be late for its end.

@@ -60,7 +60,7 @@ class RingForm final : public ThinForm {
  private:
   /// Nothing is fetched during a turn, so rows that wait for memory take short ones.
   static constexpr Index kTurnedDoublesRows = 64;
-  static constexpr Index kRowsAheadBytes = 4096;
+  static constexpr Index kRowsAheadBytes = 8192;
   static constexpr Index kColumnAheadBytes = 1024;
 
   /// Columns that run down are fetched one after another, a block's length of each.

@@ -73,7 +73,7 @@ using BandKernel = void (*)(const Band&, const std::byte*, const int*, Index);
 
 template <template <BandForm> class Reader, bool kStores, bool kBorrows>
 BandKernel band_kernel(const MatrixView& view) {
-  constexpr Index kMostCols = kBorrows ? kSide - 1 : kStores ? kLanes : kSide;
+  constexpr Index kMostCols = kBorrows ? kSide - 1 : kStores ? kLanes : std::max(kSide, kLanes - 1);
   return visit_float_type(view.type, [&]<class T>(T) {
     // Widening 16-bit values outweighs the stores, so they are not worth more kernels.
     constexpr bool kStoring = kStores || sizeof(T) == 2;

@@ -41,7 +41,7 @@ template <Index kCount, Index kSets>
 class DotSums {
  public:
   HWY_INLINE DotSums() {
-#pragma GCC unroll 24
+#pragma GCC unroll 32
     for (auto& sets : sums_) zero(sets);
   }
 
@@ -50,7 +50,7 @@ class DotSums {
   }
 
   HWY_INLINE void flush(double* to) const {
-#pragma GCC unroll 24
+#pragma GCC unroll 32
     for (Index k = 0; k < kCount; ++k) add_to(to + k * kLanes, total_of(sums_[k]));
   }
 
@@ -64,9 +64,46 @@ struct DotTile {
   const double* cols;
   Index pitch;  ///< From one vector of rows to the next.
   double* sums;
+  Index x_pitch = 0;  ///< Between the columns of X, for a tile that reads them in place.
   Fetch fetch = {};
   std::array<Index, kLanes> fetch_lines = {};  ///< What each round fetches, in bytes from there.
 };
+
+/// For a single band of kSide + kRest columns that run down, with one pilot for all rows: all the
+/// products outside its corner. To read and shift it again costs less than to store it. The tile's
+/// `rows` are the pilots, and its `cols` any target's column.
+template <class T, Index kRest, bool kTargeted>
+void add_dots_in_place(const DotTile& given, const std::byte* x, Index rounds) {
+  constexpr Index kHeld = kRest + (kTargeted ? 1 : 0);
+  const DotTile tile = given;
+  const T* from = reinterpret_cast<const T*>(x);
+  const double* target = tile.cols;
+  const std::byte* ahead = x + tile.fetch.start;
+  const auto shifted = [&](Index j) HWY_ATTR {
+    return hn::Sub(load_doubles(from + j * tile.x_pitch), hn::Set(kDoubles, tile.rows[j]));
+  };
+  DotSums<kSide * kHeld + triangle_size(kHeld) - (kTargeted ? 1 : 0), 1> sums;
+  for (; rounds > 0; --rounds, ahead += tile.fetch.step) {
+    for (const Index line : given.fetch_lines) __builtin_prefetch(ahead + line);
+#pragma GCC unroll 1
+    for (Index step = 0; step < kRoundSteps; ++step, from += kLanes, target += tile.pitch) {
+      Vector held[kHeld];
+#pragma GCC unroll 4
+      for (Index j = 0; j < kHeld; ++j) {
+        held[j] = j < kRest ? shifted(kSide + j) : hn::Load(kDoubles, target);
+        for (Index i = 0; i < std::min(j + 1, kRest); ++i) {
+          sums.add(kSide * kHeld + triangle_size(j) + i, 0, held[i], held[j]);
+        }
+      }
+#pragma GCC unroll 4
+      for (Index i = 0; i < kSide; ++i) {
+        const Vector own = shifted(i);
+        for (Index j = 0; j < kHeld; ++j) sums.add(j * kSide + i, 0, own, held[j]);
+      }
+    }
+  }
+  sums.flush(tile.sums);
+}
 
 /// Adds the products of kRows columns with kCols others, or if there are none with each other.
 template <Index kRows, Index kCols>

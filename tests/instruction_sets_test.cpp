@@ -75,12 +75,22 @@ TEST(InstructionSets, EveryShortRowIsRightAtEveryPitch) {
   });
 }
 
+TEST(InstructionSets, EveryFewColumnsAreRightColumnMajor) {
+  std::vector<Format> formats;
+  for (const DType type : {DType::float64, DType::float32, DType::bfloat16}) {
+    for (const Index padding : {0, 3}) formats.push_back({type, Layout::column_major, padding});
+  }
+  for_each_instruction_set([&](Context& context) {
+    for (Index cols = 1; cols <= 17; ++cols) check_classes_and_a_target(context, cols, formats);
+  });
+}
+
 TEST(InstructionSets, EveryWidthOfTheLastBandAndTileIsRight) {
   const std::vector<Format> two{{DType::float32, Layout::row_major, 40},
                                 {DType::float32, Layout::column_major}};
   for_each_instruction_set([&](Context& context) {
     for (Index cols = 32; cols <= 48; ++cols) check_classes_and_a_target(context, cols, two);
-    for (const Index cols : {17, 101}) check_classes_and_a_target(context, cols, two);
+    for (const Index cols : {17, 101, 256, 257}) check_classes_and_a_target(context, cols, two);
     check_classes_and_a_target(context, 37, all_formats());
   });
 }
@@ -138,6 +148,44 @@ TEST(InstructionSets, ShortRowsAreScoredRightAtEveryPitch) {
           for (const Index padding : {0, 1, 4}) {
             check_scores(context, 96, cols, outputs, {type, Layout::row_major, padding});
           }
+        }
+      }
+    }
+  });
+}
+
+/// Checks the labels and the probabilities against the scores.
+void check_comparisons(Context& context, Index cols, Index classes, const Format& format) {
+  SCOPED_TRACE(testing::Message() << cols << " → " << classes << ", " << describe(format));
+  constexpr Index kRows = 299;
+  const Matrix labels = random_labels(kRows, classes, 6);
+  const Stored x(context, random_features(kRows, cols, 6), format);
+  LdaModel model = fit_lda(context, x, Stored(context, labels, kLabelFormat));
+  model.coef = random_matrix(classes, cols, 6);
+  model.centre.assign(cols, 0.25);
+  const Matrix scores = reference::affine(x.values(), model.coef, model.bias, model.centre);
+  Matrix winners(kRows, 1);
+  Matrix logs = scores;
+  for (Index i = 0; i < kRows; ++i) {
+    const auto best = std::ranges::max_element(scores.row(i));
+    winners(i, 0) = static_cast<double>(model.classes[best - scores.row(i).begin()]);
+    double total = 0;
+    for (const double score : scores.row(i)) total += std::exp(score - *best);
+    for (double& value : logs.row(i)) value -= *best + std::log(total);
+  }
+  EXPECT_EQ(to_matrix(predict(context, model, x)), winners);
+  Stored got_logs(context, Matrix(kRows, classes));
+  predict_log_proba(context, model, x, got_logs.output());
+  EXPECT_TRUE(close(got_logs.read(), logs, 1e-13));
+}
+
+TEST(InstructionSets, EveryScoreTileComparesItsOutputsRight) {
+  for_each_instruction_set([](Context& context) {
+    for (const Index cols : {1, 4, 6, 13, 16, 17, 40}) {
+      for (const Index classes : {2, 3, 8, 11, 12, 13, 16, 21}) {
+        for (const DType type : {DType::float64, DType::float32}) {
+          check_comparisons(context, cols, classes, {type, Layout::row_major, cols % 3});
+          check_comparisons(context, cols, classes, {type, Layout::column_major});
         }
       }
     }

@@ -1,7 +1,7 @@
 // The affine pass: scores = (X − centre) Wᵀ + b, ending in values, residuals, softmax or arg-max.
 //
 // A thread takes a slice of the rows, a piece at a time, and leaves the piece's scores in L1 in the
-// order in which they are stored. A row costs 2np flops in float64 and is read once; memory is the
+// order that its ending wants. A row costs 2np flops in float64 and is read once; memory is the
 // limit up to about five outputs.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/affine.cpp"
@@ -38,6 +38,7 @@ class Mapper {
       : targets_(rows.y),
         map_(map),
         out_(out),
+        by_output_(plan.by_output),
         store_(rows.x, out),
         scorer_(rows.x, plan),
         turned_(map.outputs * kLanes) {}
@@ -62,7 +63,7 @@ class Mapper {
 
   /// Returns whether the scores were in range.
   bool finish(Index first, Index count, double* scores) const {
-    const Index size = count * map_.outputs;
+    const Index size = (by_output_ ? round_up(count, kLanes) : count) * map_.outputs;
     if (map_.ending == Ending::values) {
       return in_range(scores, size, store_.store(first, count, scores));
     }
@@ -80,6 +81,14 @@ class Mapper {
     return sound;
   }
 
+  /// Calls `take(j, vector)` with output j of kLanes rows.
+  template <class Take>
+  HWY_INLINE void for_each_score(const double* scores, Take take) const {
+    if (!by_output_) return for_each_output(scores, map_.outputs, take);
+#pragma GCC unroll 2
+    for (Index j = 0; j < map_.outputs; ++j) take(j, hn::Load(kDoubles, scores + j * kLanes));
+  }
+
   void subtract_targets(Index first, Index count, double* scores) const {
     for (Index r = 0; r < count; ++r) {
       for (Index j = 0; j < map_.outputs; ++j) *scores++ -= load_double(targets_, first + r, j);
@@ -94,7 +103,7 @@ class Mapper {
     double* const turned = turned_.data();
     double* const end = turned + outputs * kLanes;
     Vector largest = hn::Set(kDoubles, -HUGE_VAL);
-    for_each_output(scores, outputs, [&](Index j, Vector score) HWY_ATTR {
+    for_each_score(scores, [&](Index j, Vector score) HWY_ATTR {
       largest = hn::Max(largest, score);
       hn::Store(score, kDoubles, turned + j * kLanes);
     });
@@ -134,7 +143,7 @@ class Mapper {
     for (Index top = 0; top < count; top += kLanes) {
       Vector best = hn::Set(kDoubles, -HUGE_VAL);
       auto winner = hn::Set(integers, labels[0]);
-      for_each_output(scores + top * outputs, outputs, [&](Index j, Vector score) HWY_ATTR {
+      for_each_score(scores + top * outputs, [&](Index j, Vector score) HWY_ATTR {
         const auto better = hn::RebindMask(integers, hn::Gt(score, best));
         best = hn::Max(best, score);
         winner = hn::IfThenElse(better, hn::Set(integers, labels[j]), winner);
@@ -152,6 +161,7 @@ class Mapper {
   MatrixView targets_;
   AffineMap map_;
   OutputView out_;
+  bool by_output_;
   ScoreStore store_;
   Scorer scorer_;
   Workspace turned_;  // For softmax, a vector of rows for each output.

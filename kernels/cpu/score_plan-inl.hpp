@@ -35,7 +35,8 @@ class ScorePlan {
 
   ScorePlan(const AffineMap& map, const MatrixView& x)
       : outputs(map.outputs),
-        down(runs_down(x) || TurningTiles::kernel_for(x, outputs) != nullptr),
+        down(runs_down(x) || turning_kernel(map, x) != nullptr),
+        by_output(down && compares_outputs(map)),
         padded_cols(round_up(x.cols, kLanes)),
         centre(padded_cols),
         coef(outputs * padded_cols),
@@ -45,7 +46,7 @@ class ScorePlan {
     std::copy_n(map.bias, outputs, bias.data());
     if (down) {
       make_bundles<ColumnTiles>(map, x);
-      if (!runs_down(x)) bundles[0].for_x = TurningTiles::kernel_for(x, outputs);
+      if (!runs_down(x)) bundles[0].for_x = turning_kernel(map, x);
       cut_columns(x);
     } else {
       make_bundles<RowTiles>(map, x);
@@ -54,7 +55,8 @@ class ScorePlan {
   }
 
   Index outputs;
-  bool down;  ///< Whether vectors run down the rows.
+  bool down;       ///< Whether vectors run down the rows.
+  bool by_output;  ///< As in ScoreTile.
   Index padded_cols;
   Workspace centre;
   Workspace coef;
@@ -72,6 +74,14 @@ class ScorePlan {
   static constexpr Index kPieceScores = TALLFIT_AVX512 ? 2304 : 768;
   static constexpr Index kColumnBlockRows = 4096;
   static constexpr Index kColumnBlockScores = 32768;
+
+  static bool compares_outputs(const AffineMap& map) {
+    return map.ending != Ending::values && map.ending != Ending::residuals;
+  }
+
+  static ScoreKernel turning_kernel(const AffineMap& map, const MatrixView& x) {
+    return TurningTiles::kernel_for(x, map.outputs, compares_outputs(map));
+  }
 
   template <class Tiles>
   static ScoreKernel tile_for(DType type, Index outputs) {

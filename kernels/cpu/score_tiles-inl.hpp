@@ -47,6 +47,7 @@ struct ScoreTile {
   /// each may spill into the next.
   double* scores;
   Index scores_pitch;
+  bool by_output;  ///< Whether each kLanes rows are stored as a vector for each output instead.
 };
 
 using ScoreKernel = void (*)(const ScoreTile&);
@@ -206,7 +207,7 @@ struct ColumnTiles {
       }
 #pragma GCC unroll 4
       for (Index i = 0; i < kLines; ++i, to += kLanes * tile.scores_pitch) {
-        store_rows(sums[i], to, tile.scores_pitch);
+        store(sums[i], to, tile);
       }
     }
   }
@@ -223,6 +224,19 @@ struct ColumnTiles {
       } else {
         add_product(sums[k], values, factors);
       }
+    }
+  }
+
+  template <std::size_t kOutputs>
+  static HWY_INLINE void store(const Vector (&sums)[kOutputs], double* to, const ScoreTile& tile) {
+    if (!tile.by_output) return store_rows(sums, to, tile.scores_pitch);
+#pragma GCC unroll 16
+    for (Index k = 0; k < Index{kOutputs}; ++k) {
+      const Index first = k - k % kPair;
+      const bool alone = kPair == 1 || first + 1 == kOutputs;
+      const Vector crossed = alone ? sums[k] : swap_pairs(sums[first + (alone ? 0 : 1)]);
+      hn::Store(k == first ? hn::OddEven(crossed, sums[first]) : hn::OddEven(sums[first], crossed),
+                kDoubles, to + k * kLanes);
     }
   }
 

@@ -18,8 +18,9 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 
 class TurningTiles {
  public:
-  /// Returns null if RowTiles are as quick. Most rows of float64 wait for memory either way.
-  static ScoreKernel kernel_for(const MatrixView& x, Index outputs) {
+  /// Returns null if RowTiles are as quick. Most rows of float64 wait for memory either way, unless
+  /// the scores are wanted `by_output`, which would need a turn of them.
+  static ScoreKernel kernel_for(const MatrixView& x, Index outputs, bool by_output) {
     if (kLanes == 1 || runs_down(x) || outputs > kMostOutputs) return nullptr;
     return for_count<kMostOutputs>(outputs, [&]<Index kOutputs>() -> ScoreKernel {
 #if TALLFIT_AVX512
@@ -28,28 +29,34 @@ class TurningTiles {
         if (x.type == DType::float64) return &score<kOutputs, TwoRowsALoad<double>>;
       }
 #endif
-      const Index most_cols = kOutputs == 1 ? std::min<Index>(kMostCols, 8) : kMostCols;
-      const bool gains = x.type == DType::float32 && x.cols <= most_cols && x.leading <= kMostPitch;
-      return gains ? &score<kOutputs, SquareBySquare> : nullptr;
+      if (x.leading > kMostPitch) return nullptr;
+      if (by_output && x.cols <= kMostCols) {
+        if (x.type == DType::float64) return &score<kOutputs, SquareBySquare<double>>;
+        if (x.type == DType::float32) return &score<kOutputs, SquareBySquare<float>>;
+      }
+      const Index most_cols = std::min(kMostColsForRows, kOutputs == 1 ? 8 : kMostCols);
+      const bool gains = x.type == DType::float32 && x.cols <= most_cols;
+      return gains ? &score<kOutputs, SquareBySquare<float>> : nullptr;
     });
   }
 
  private:
   static constexpr Index kMostOutputs = TALLFIT_AVX512 ? 12 : 8;
-  static constexpr Index kMostCols = TALLFIT_AVX512 ? 12 : 6;
+  static constexpr Index kMostColsForRows = TALLFIT_AVX512 ? 12 : 6;
+  static constexpr Index kMostCols = TALLFIT_AVX512 ? 16 : 6;
   static constexpr Index kMostPitch = TALLFIT_AVX512 ? 16 : 8;
 
   /// Each reader calls `take(j, z)` with the centred columns of kLanes rows.
+  template <class T>
   struct SquareBySquare {
-    using Value = float;
+    using Value = T;
 
     template <class Take>
-    static HWY_INLINE void read(const float* x, const float* ahead, const ScoreTile& tile,
-                                Take take) {
+    static HWY_INLINE void read(const T* x, const T* ahead, const ScoreTile& tile, Take take) {
 #pragma GCC unroll 8
       for (Index left = 0; left < kMostCols; left += kLanes) {
         if (left >= tile.cols) break;
-        if (left % 8 == 0) prefetch(ahead + left * kLanes, 8 * kLanes * sizeof(float));
+        if (left % 8 == 0) prefetch(ahead + left * kLanes, 8 * kLanes * sizeof(T));
         Square z;
         load_square(x + left, tile.pitch, z);
         for (Vector& row : z) row = hn::Sub(row, hn::Load(kDoubles, tile.centre + left));
@@ -99,7 +106,7 @@ class TurningTiles {
                    [&](Index j, Vector z) HWY_ATTR __attribute__((always_inline)) {
                      ColumnTiles::add_column(z, tile.coef + j * kOutputs, sums);
                    });
-      ColumnTiles::store_rows(sums, to, tile.scores_pitch);
+      ColumnTiles::store(sums, to, tile);
       x += kLanes * tile.pitch;
       to += kLanes * tile.scores_pitch;
     }

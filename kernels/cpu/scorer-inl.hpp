@@ -26,8 +26,8 @@ class Scorer {
         scores_(plan.piece_rows * plan.outputs + kLanes),
         last_rows_(plan.row_unit * plan.padded_cols) {}
 
-  /// Calls `take(first, count, scores)` for each piece of the rows. The scores are row-major, with
-  /// room after them for whole vectors of rows and a vector more.
+  /// Calls `take(first, count, scores)` for each piece of the rows. The scores are row-major, or as
+  /// the plan has it by output, with room after them for whole vectors of rows and a vector more.
   template <class Take>
   void for_each_piece(Index first, Index last, Take take) const {
     const Index unit = plan_->row_unit;
@@ -129,8 +129,9 @@ class Scorer {
            .coef = plan.coef.data() + bundle.first * plan.padded_cols + col * bundle.outputs,
            .bias = col == 0 ? plan.bias.data() + bundle.first : nullptr,
            .so_far = so_far_.data() + earlier,
-           .scores = ends ? scores_.data() + bundle.first : nullptr,
-           .scores_pitch = plan.outputs});
+           .scores = ends ? scores_.data() + bundle.first * (plan.by_output ? kLanes : 1) : nullptr,
+           .scores_pitch = plan.outputs,
+           .by_output = plan.by_output});
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include "kernels/cpu/passes.hpp"
@@ -49,19 +50,34 @@ std::vector<double> common_centres(const TrialSums& sample, const double* pilot,
   return centres;
 }
 
+/// Whether in no column the gaps from the centres make up too much of the sample's squares.
+bool classes_overlap(const TrialSums& sample, const ShiftedSums& pass,
+                     std::span<const double> centres, Index width) {
+  const std::vector<double> means = sample.means();
+  for (Index j = 0; j < width; ++j) {
+    double between = 0;
+    double within = pass.products[j * width + j];
+    for (Index i = j; i < std::ssize(means); i += width) {
+      const double weight = sample.weights()[i / width];
+      between += weight * std::pow(means[i] - centres[i], 2);
+      within -= weight * std::pow(means[i] - pass.pilots[i], 2);
+    }
+    if (!(between <= kMostShareInSample * (between + within))) return false;
+  }
+  return true;
+}
+
 /// Returns false, having added nothing, if the classes lie too far apart.
 bool add_about_one_centre(const Rows& rows, const ShiftedSums& totals, int threads) {
-  const std::vector<Index> sample = sample_rows(rows.count(), totals.classes.count).value();
-  const TrialSums sampled(rows, sample, {.classes = totals.classes, .pilots = totals.pilots},
-                          threads);
-  const std::vector<double> centres = common_centres(sampled, totals.pilots, rows.width());
-  std::vector<double> products(rows.width() * rows.width());
-  const ShiftedSums pass{
-      .classes = totals.classes, .pilots = centres.data(), .products = products.data()};
-  if (!TrialSums(rows, sample, pass, threads).is_centred(products, kMostShareInSample)) {
-    return false;
-  }
+  const Index width = rows.width();
+  std::vector<double> products(width * width);
+  ShiftedSums pass{.classes = totals.classes, .pilots = totals.pilots, .products = products.data()};
+  const TrialSums sample(rows, sample_rows(rows.count(), totals.classes.count).value(), pass,
+                         threads);
+  const std::vector<double> centres = common_centres(sample, totals.pilots, width);
+  if (!classes_overlap(sample, pass, centres, width)) return false;
 
+  pass.pilots = centres.data();
   std::ranges::fill(products, 0.0);
   const TrialSums trial(rows, std::nullopt, pass, threads);
   if (!trial.is_centred(products, kMostShare)) return false;

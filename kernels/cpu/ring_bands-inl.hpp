@@ -32,8 +32,7 @@ class RingBands {
 
   /// How the bands' values will be given, and where they go.
   struct Route {
-    DType type;
-    Index pitch;
+    const BandTurner* turner;
     Index block_rows;
     double* panel = nullptr;  ///< A StripPanel's values. It needs a lookahead too.
     Lookahead* ahead = nullptr;
@@ -43,6 +42,7 @@ class RingBands {
   RingBands(const Rows& rows, ClassLines& lines, const Route& route)
       : cols_(rows.x.cols),
         y_(rows.y),
+        turner_(route.turner),
         targets_(route.block_rows),
         sums_(kLanes + ceil_div(cols_, kCols) * kBandSums) {
     for (Index col = 0; col < cols_; col += kCols) {
@@ -68,14 +68,14 @@ class RingBands {
   Index count() const { return std::ssize(steps_); }
   void clear() const { sums_.clear(); }
 
-  void add(const ThinBlock& block, const BandTurner& turner) const {
+  void add(const ThinBlock& block) const {
     if (y_.cols > 0) {
       add_targets_(target_band_, y_.at(block.first, 0), block.places, block.count / kThinRoundRows);
     }
     for (Index index = 0; index < count(); ++index) {
       const Step& step = steps_[index];
       (block.uniform ? step.for_one_class : step.for_classes)(
-          step.band, turner.rows_of(block.first, block.count, index * kCols), block.places,
+          step.band, turner_->rows_of(block.first, block.count, index * kCols), block.places,
           block.count);
     }
   }
@@ -110,7 +110,7 @@ class RingBands {
   void plan_band(Index col, ClassLines& lines, const Route& route) {
     const Index first_sum = kLanes + count() * kBandSums;
     Step step{{.cols = std::min(kCols, cols_ - col),
-               .pitch = route.pitch,
+               .pitch = turner_->pitch(),
                .targets = targets_.data(),
                .sums = sums_.data() + first_sum,
                .counts = col + kCols >= cols_,
@@ -118,9 +118,9 @@ class RingBands {
                .fetches = route.fetches}};
     for (Index i = 0; i < kCount; ++i) step.band.lines[i] = lines.band_at(col + i * kLanes);
     if (route.panel == nullptr) {
-      choose_kernels<kSize, kCount, false>(step, route.type);
+      choose_kernels<kSize, kCount, false>(step, turner_->type());
     } else {
-      choose_kernels<kSize, kCount, true>(step, route.type);
+      choose_kernels<kSize, kCount, true>(step, turner_->type());
       const StripPanel<double> panel{route.panel};
       for (Index i = 0; i < kCount; ++i) step.band.panel[i] = panel.column(col + i * kLanes);
     }
@@ -157,6 +157,7 @@ class RingBands {
 
   Index cols_;
   MatrixView y_;
+  const BandTurner* turner_;
   Workspace targets_;
   Workspace sums_;  // The target's squares, and then each band's sums.
   std::vector<Step> steps_;

@@ -42,11 +42,7 @@ class RingForm final : public ThinForm {
                                                                : kMostBlockRows),
         turner_(x_, block_rows_),
         fetches_{.offsets = plan_fetches(x_, block_rows_)},
-        band_(rows, lines,
-              {.type = turner_.type(),
-               .pitch = turner_.pitch(),
-               .block_rows = block_rows_,
-               .fetches = &fetches_}) {}
+        band_(rows, lines, {.turner = &turner_, .block_rows = block_rows_, .fetches = &fetches_}) {}
 
   Index block_rows() const override { return block_rows_; }
   void clear() override { band_.clear(); }
@@ -54,7 +50,7 @@ class RingForm final : public ThinForm {
 
   void add(const ThinBlock& block) override {
     fetches_.origin = x_.at(block.first, 0);
-    band_.add(block, turner_);
+    band_.add(block);
   }
 
  private:
@@ -101,8 +97,7 @@ class RingPanelForm final : public ThinForm {
         turner_(x_, kBlockRows),
         sums_(strips_.size()),
         bands_(rows, lines,
-               {.type = turner_.type(),
-                .pitch = turner_.pitch(),
+               {.turner = &turner_,
                 .block_rows = kBlockRows,
                 .panel = panel_.data(),
                 .ahead = &ahead_}) {}
@@ -117,7 +112,7 @@ class RingPanelForm final : public ThinForm {
   void add(const ThinBlock& block) override {
     ahead_ = {x_.row_range(block.first + block.count, block.count),
               strips_.ticks() + bands_.count() * kBlockRows / kRoundDepth};
-    bands_.add(block, turner_);
+    bands_.add(block);
     const StripPanel<double> panel{panel_.data()};
     strips_.add_products(panel, panel, block.count, sums_.data(), ahead_);
   }

@@ -34,7 +34,8 @@ class TurningTiles {
         if (x.type == DType::float64) return &score<kOutputs, SquareBySquare<double>>;
         if (x.type == DType::float32) return &score<kOutputs, SquareBySquare<float>>;
       }
-      const Index most_cols = std::min(kMostColsForRows, kOutputs == 1 ? 8 : kMostCols);
+      const Index most_cols =
+          kOutputs == 1 ? std::min<Index>(kMostColsForRows, 8) : kMostColsForRows;
       const bool gains = x.type == DType::float32 && x.cols <= most_cols;
       return gains ? &score<kOutputs, SquareBySquare<float>> : nullptr;
     });

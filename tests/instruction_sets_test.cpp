@@ -142,12 +142,48 @@ TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
 
 TEST(InstructionSets, ShortRowsAreScoredRightAtEveryPitch) {
   for_each_instruction_set([](Context& context) {
-    for (Index cols = 1; cols <= 13; ++cols) {
-      for (Index outputs = 1; outputs <= 13; ++outputs) {
+    for (Index cols = 1; cols <= 17; ++cols) {
+      for (const Index outputs : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 19}) {
         for (const DType type : {DType::float64, DType::float32}) {
           for (const Index padding : {0, 1, 4}) {
             check_scores(context, 96, cols, outputs, {type, Layout::row_major, padding});
           }
+        }
+      }
+    }
+  });
+}
+
+/// Dense rows of X's own type have a way of their own to the output, a cache line at a time.
+template <class T>
+void check_dense_output(Context& context, const Format& format, Index outputs) {
+  constexpr Index kRows = 107;
+  constexpr Index kCols = 5;
+  constexpr Index kMargin = 32;
+  constexpr T kUntouched = 7;
+  RegressionModel model;
+  model.coef = random_matrix(outputs, kCols, 8);
+  model.intercept.assign(outputs, 0.5);
+  const Stored x(context, random_features(kRows, kCols, 8), format);
+  Stored padded(context, Matrix(kRows, outputs), {.padding = 1});
+  predict(context, model, x, padded.output());
+  const Matrix scores = padded.read();
+  for (Index start = kMargin / 2; start < kMargin; ++start) {
+    std::vector<T> got(kRows * outputs + 2 * kMargin, kUntouched);
+    std::vector<T> expected = got;
+    std::copy_n(scores.data(), kRows * outputs, expected.begin() + start);
+    predict(context, model, x, row_major(got.data() + start, kRows, outputs));
+    ASSERT_EQ(got, expected) << outputs << " outputs from " << start << ", " << describe(format);
+  }
+}
+
+TEST(InstructionSets, DenseOutputHasTheSameBitsAtEveryAlignment) {
+  for_each_instruction_set([](Context& context) {
+    for (Index outputs = 1; outputs <= 14; ++outputs) {
+      for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+        check_dense_output<double>(context, {DType::float64, layout}, outputs);
+        for (const DType type : {DType::float32, DType::float16, DType::bfloat16}) {
+          check_dense_output<float>(context, {type, layout}, outputs);
         }
       }
     }
@@ -192,9 +228,10 @@ TEST(InstructionSets, EveryScoreTileComparesItsOutputsRight) {
   });
 }
 
-/// A pass this large reads several streams, and its stores bypass the cache.
+/// A pass this large has several slices, and its stores bypass the cache.
 template <class T>
-void check_large_prediction(Context& context, const Matrix& x, Index outputs) {
+void check_large_prediction(Context& context, const Stored& stored, Index outputs) {
+  const Matrix& x = stored.values();
   constexpr Index kPiece = 9973;
   constexpr T kUntouched = 7;
   RegressionModel model;
@@ -202,10 +239,10 @@ void check_large_prediction(Context& context, const Matrix& x, Index outputs) {
   model.intercept.assign(outputs, 0.5);
   std::vector<T> whole(x.rows() * outputs + 2, kUntouched);
   std::vector<T> pieces = whole;
-  predict(context, model, x.view(), row_major(whole.data() + 1, x.rows(), outputs));
+  predict(context, model, stored.view(), row_major(whole.data() + 1, x.rows(), outputs));
   for (Index first = 0; first < x.rows(); first += kPiece) {
     const Index count = std::min(kPiece, x.rows() - first);
-    predict(context, model, x.view().row_range(first, count),
+    predict(context, model, stored.view().row_range(first, count),
             row_major(pieces.data() + 1 + first * outputs, count, outputs));
   }
   EXPECT_TRUE(whole == pieces) << outputs << " outputs";
@@ -221,11 +258,14 @@ void check_large_prediction(Context& context, const Matrix& x, Index outputs) {
 }
 
 TEST(InstructionSets, ALargePredictionEqualsItsPieces) {
-  const Matrix x = random_matrix(600'011, 7, 5);
+  const Matrix x = random_matrix(1'100'011, 7, 5);
   for_each_instruction_set([&](Context& context) {
-    for (const Index outputs : {1, 3}) {
-      check_large_prediction<float>(context, x, outputs);
-      check_large_prediction<double>(context, x, outputs);
+    for (const DType type : {DType::float64, DType::float32}) {
+      const Stored stored(context, x, {type});
+      for (const Index outputs : {1, 3}) {
+        check_large_prediction<float>(context, stored, outputs);
+        check_large_prediction<double>(context, stored, outputs);
+      }
     }
   });
 }

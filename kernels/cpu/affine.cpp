@@ -39,13 +39,24 @@ class Mapper {
         map_(map),
         out_(out),
         by_output_(plan.by_output),
+#if TALLFIT_AVX512
+        direct_(plan.down && DirectOutput::suits(map, rows.x.type, out)),
+#endif
         store_(rows.x, out),
         scorer_(rows.x, plan),
-        turned_(map.outputs * kLanes) {}
+        turned_(map.outputs * kLanes) {
+  }
 
   /// Returns whether every score was in range.
   bool map_rows(Index first, Index last) const {
     bool sound = true;
+#if TALLFIT_AVX512
+    if (direct_) {
+      DirectOutput output(map_, out_, first, store_.bypasses_cache());
+      first = scorer_.write_rows(first, last, &output);
+      sound = output.finish();
+    }
+#endif
     scorer_.for_each_piece(first, last, [&](Index top, Index count, double* scores) HWY_ATTR {
       sound &= finish(top, count, scores);
     });
@@ -162,6 +173,9 @@ class Mapper {
   AffineMap map_;
   OutputView out_;
   bool by_output_;
+#if TALLFIT_AVX512
+  bool direct_;
+#endif
   ScoreStore store_;
   Scorer scorer_;
   Workspace turned_;  // For softmax, a vector of rows for each output.

@@ -14,8 +14,9 @@
 #include <vector>
 
 #include "kernels/common/affine_map.hpp"
+#include "kernels/cpu/column_tiles-inl.hpp"
 #include "kernels/cpu/for_count.hpp"
-#include "kernels/cpu/score_tiles-inl.hpp"
+#include "kernels/cpu/row_tiles-inl.hpp"
 #include "kernels/cpu/score_turns-inl.hpp"
 #include "kernels/cpu/workspace.hpp"
 
@@ -35,7 +36,8 @@ class ScorePlan {
 
   ScorePlan(const AffineMap& map, const MatrixView& x)
       : outputs(map.outputs),
-        down(runs_down(x) || turning_kernel(map, x) != nullptr),
+        turn(turn_for(x, outputs, compares_outputs(map))),
+        down(runs_down(x) || turn.exists()),
         by_output(down && compares_outputs(map)),
         padded_cols(round_up(x.cols, kLanes)),
         centre(padded_cols),
@@ -46,7 +48,7 @@ class ScorePlan {
     std::copy_n(map.bias, outputs, bias.data());
     if (down) {
       make_bundles<ColumnTiles>(map, x);
-      if (!runs_down(x)) bundles[0].for_x = turning_kernel(map, x);
+      if (turn.tile != nullptr) bundles[0].for_x = turn.tile;
       cut_columns(x);
     } else {
       make_bundles<RowTiles>(map, x);
@@ -55,6 +57,7 @@ class ScorePlan {
   }
 
   Index outputs;
+  Turn turn;
   bool down;       ///< Whether vectors run down the rows.
   bool by_output;  ///< As in ScoreTile.
   Index padded_cols;
@@ -77,10 +80,6 @@ class ScorePlan {
 
   static bool compares_outputs(const AffineMap& map) {
     return map.ending != Ending::values && map.ending != Ending::residuals;
-  }
-
-  static ScoreKernel turning_kernel(const AffineMap& map, const MatrixView& x) {
-    return TurningTiles::kernel_for(x, map.outputs, compares_outputs(map));
   }
 
   template <class Tiles>
@@ -122,7 +121,8 @@ class ScorePlan {
   }
 
   /// Whether over 4 of 16 columns would compete for one set of L1, as they do if they lie near a
-  /// multiple of 2 KiB apart. A tile comes back to each line, and would find it gone.
+  /// multiple of 2 KiB apart. A tile that comes back to a line, as only the narrower targets' do,
+  /// would find it gone.
   static bool crowd_the_cache(const MatrixView& x) {
     constexpr Index kWayBytes = 4096;
     Index rivals = 0;
@@ -137,7 +137,7 @@ class ScorePlan {
   /// spread the cost of loading and storing the sums.
   void cut_columns(const MatrixView& x) {
     row_unit = ColumnTiles::kRowUnit;
-    const Index uncrowded = crowd_the_cache(x) ? 6 : 16;
+    const Index uncrowded = !TALLFIT_AVX512 && crowd_the_cache(x) ? 6 : 16;
     chunk_cols = runs_down(x) ? even_share(x.cols, outputs <= 3 ? 8 : uncrowded) : x.cols;
     const Index most_rows = TALLFIT_AVX512 && size_of(x.type) <= 4 ? 256 : 128;
     piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, most_rows), row_unit);

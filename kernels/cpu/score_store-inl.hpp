@@ -64,6 +64,8 @@ class ScoreStore {
     return store_as<float>(first, count, scores);
   }
 
+  bool bypasses_cache() const { return past_cache_; }
+
   /// A thread must call this before another may read what it stored.
   static void publish() { hwy::FlushStream(); }
 

@@ -24,27 +24,38 @@ class Scorer {
         plan_(&plan),
         so_far_(x.cols > plan.chunk_cols ? plan.block_rows * round_up(plan.outputs, kLanes) : 0),
         scores_(plan.piece_rows * plan.outputs + kLanes),
-        last_rows_(plan.row_unit * plan.padded_cols) {}
+        last_rows_(plan.row_unit * plan.padded_cols),
+        turned_(plan.turn.to_columns != nullptr ? x.leading * turned_pitch() : 0) {}
 
   /// Calls `take(first, count, scores)` for each piece of the rows. The scores are row-major, or as
   /// the plan has it by output, with room after them for whole vectors of rows and a vector more.
   template <class Take>
   void for_each_piece(Index first, Index last, Take take) const {
     const Index unit = plan_->row_unit;
-    const Index end = first + rows_in_squares(x_, first, last - first) / unit * unit;
+    const Index end = end_in_place(first, last);
     if (!kInOrder && !plan_->down && x_.leading == x_.cols && x_.cols <= plan_->chunk_cols) {
       first = take_streams(first, end, take);
     }
     for (; first < end; first += std::min(plan_->block_rows, end - first)) {
-      take_block(x_.row_range(first, std::min(plan_->block_rows, end - first)),
+      take_block(x_.row_range(first, std::min(plan_->block_rows, end - first)), nullptr,
                  [&](Index top, Index count)
                      HWY_ATTR { take(first + top, count, scores_.data()); });
     }
     for (; first < last; first += unit) {
       const Index count = std::min(unit, last - first);
-      take_block(padded_copy(x_.row_range(first, count)),
+      take_block(padded_copy(x_.row_range(first, count)), nullptr,
                  [&](Index, Index) HWY_ATTR { take(first, count, scores_.data()); });
     }
+  }
+
+  /// Gives the scores of a plan that runs down to `output`. Returns the first row left over.
+  Index write_rows(Index first, Index last, DirectOutput* output) const {
+    const Index end = end_in_place(first, last);
+    for (; first < end; first += plan_->block_rows) {
+      take_block(x_.row_range(first, std::min(plan_->block_rows, end - first)), output,
+                 [](Index, Index) {});
+    }
+    return end;
   }
 
  private:
@@ -56,6 +67,14 @@ class Scorer {
   /// With many streams, a longer lead is slower on Zen 3.
   static constexpr Index kLeastColumnAheadBytes = 384;
 
+  /// Where the rows end that tiles can take without a copy, and without reading past X.
+  Index end_in_place(Index first, Index last) const {
+    const Index count = plan_->turn.to_columns != nullptr
+                            ? std::min(last, x_.rows - (x_.leading > x_.cols ? 1 : 0)) - first
+                            : rows_in_squares(x_, first, last - first);
+    return first + count / plan_->row_unit * plan_->row_unit;
+  }
+
   /// Reads several parts of dense rows by turns. Each piece prefetches a share of every stream's
   /// next. Returns the first row left over.
   template <class Take>
@@ -66,7 +85,8 @@ class Scorer {
     for (Index top = first; top < first + gap; top += count) {
       for (Index stream = 0; stream < streams; ++stream) {
         const void* const next = x_.at(top + count + stream * count / streams, 0);
-        multiply(x_.row_range(top + stream * gap, count), 0, 0, {next, gap * x_.cols, x_.cols});
+        multiply(x_.row_range(top + stream * gap, count), 0, 0, {next, gap * x_.cols, x_.cols},
+                 nullptr);
         take(top + stream * gap, count, scores_.data());
       }
     }
@@ -75,14 +95,45 @@ class Scorer {
 
   /// Calls `done(top, count)` when a piece's scores are ready.
   template <class Done>
-  void take_block(const MatrixView& x, Done done) const {
+  void take_block(const MatrixView& x, DirectOutput* output, Done done) const {
     for (Index col = 0; col < x.cols; col += plan_->chunk_cols) {
       for (Index top = 0; top < x.rows; top += plan_->piece_rows) {
         const Index count = std::min(plan_->piece_rows, x.rows - top);
-        multiply(x.row_range(top, count), top, col, after(x, top, count, col));
+        if (plan_->turn.to_columns != nullptr && !runs_down(x)) {
+          turn_and_multiply(x.row_range(top, count), output);
+        } else {
+          multiply(x.row_range(top, count), top, col, after(x, top, count, col), output);
+        }
         if (col + plan_->chunk_cols >= x.cols) done(top, count);
       }
     }
+  }
+
+  /// Not a power of two, which would crowd the columns into a few sets of the cache.
+  Index turned_pitch() const { return plan_->piece_rows + kLanesOf<float>; }
+
+  /// The turn and then the tiles prefetch the next piece, in order.
+  void turn_and_multiply(const MatrixView& piece, DirectOutput* output) const {
+    const Turn& turn = plan_->turn;
+    const Index size = size_of(piece.type);
+    const std::byte* const next = piece.at(piece.rows, 0) + kAheadBytes / 2;
+    turn.to_columns({.x = piece.data,
+                     .rows = piece.rows,
+                     .columns = turned_.data(),
+                     .pitch = turned_pitch(),
+                     .ahead = next,
+                     .fetch_bytes = turn.fetch_bytes});
+    MatrixView columns = piece;
+    columns.data = turned_.data();
+    columns.layout = Layout::column_major;
+    columns.leading = turned_pitch();
+    const Index lines = piece.rows * piece.leading * size / kCacheLine;
+    const Index rest = kCacheLine - turn.fetch_bytes;
+    multiply(columns, 0, 0,
+             {.first = next + lines * turn.fetch_bytes,
+              .pitch = rest / size,
+              .advance = kLanes * piece.leading * rest / kCacheLine},
+             output);
   }
 
   /// What comes after a piece of a block.
@@ -92,9 +143,9 @@ class Scorer {
     if (top + count < x.rows || x.cols <= plan_->chunk_cols) {
       const Index bytes =
           std::max(kAllColumnsAheadBytes / plan_->chunk_cols, kLeastColumnAheadBytes);
-      return {x.at(top + bytes / size_of(x.type), col), x.leading};
+      return {x.at(top + bytes / size_of(x.type), col), x.leading, kLanes};
     }
-    return {next_col < x.cols ? x.at(0, next_col) : x.at(x.rows, 0), x.leading};
+    return {next_col < x.cols ? x.at(0, next_col) : x.at(x.rows, 0), x.leading, kLanes};
   }
 
   Ahead after_rows(const MatrixView& piece, Index col) const {
@@ -112,14 +163,15 @@ class Scorer {
   }
 
   /// Takes the chunk from `col` on, of the piece from row `top` of its block.
-  void multiply(const MatrixView& x, Index top, Index col, const Ahead& ahead) const {
+  void multiply(const MatrixView& x, Index top, Index col, const Ahead& ahead,
+                DirectOutput* output) const {
     const ScorePlan& plan = *plan_;
-    const bool like_x = x.type == x_.type && x.layout == x_.layout;
+    const bool is_copy = x.data == last_rows_.data();
     const bool chunked = x.cols > plan.chunk_cols;
     const bool ends = col + plan.chunk_cols >= x.cols;
     for (const ScorePlan::Bundle& bundle : plan.bundles) {
       const Index earlier = chunked ? bundle.first * plan.block_rows + top * bundle.outputs : 0;
-      (like_x ? bundle.for_x : bundle.for_copy)(
+      (is_copy ? bundle.for_copy : bundle.for_x)(
           {.x = x.at(0, col),
            .pitch = pitch_of(x),
            .rows = x.rows,
@@ -131,7 +183,8 @@ class Scorer {
            .so_far = so_far_.data() + earlier,
            .scores = ends ? scores_.data() + bundle.first * (plan.by_output ? kLanes : 1) : nullptr,
            .scores_pitch = plan.outputs,
-           .by_output = plan.by_output});
+           .by_output = plan.by_output,
+           .output = output});
     }
   }
 
@@ -156,6 +209,7 @@ class Scorer {
   Workspace so_far_;  // Of the chunks so far.
   Workspace scores_;
   Workspace last_rows_;
+  Workspace turned_;
 };
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

@@ -39,6 +39,7 @@ add_executable(tallfit_tests
   regression_test.cpp
   resources_test.cpp
   ridge_path_test.cpp
+  score_tiles_test.cpp
   streaming_test.cpp
   threads_test.cpp
   views_test.cpp

@@ -1,23 +1,11 @@
 // The CPU kernels, in every instruction set that this machine can run.
-#include <hwy/targets.h>
-
+#include "tests/support/instruction_sets.hpp"
 #include "src/core/matrix_ops.hpp"
 #include "tests/support/gradient_check.hpp"
 #include "tests/support/moments_check.hpp"
 
 namespace tallfit::test {
 namespace {
-
-template <class Body>
-void for_each_instruction_set(Body body) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    Context context({.device = Device::cpu(), .threads = 2});
-    body(context);
-    hwy::SetSupportedTargetsForTest(0);
-  }
-}
 
 TEST(InstructionSets, EachIsReallyChosen) {
   std::set<std::string> names;
@@ -75,6 +63,24 @@ TEST(InstructionSets, EveryShortRowIsRightAtEveryPitch) {
   });
 }
 
+TEST(InstructionSets, ShortRowsAreRightForEveryPairOfClasses) {
+  for_each_instruction_set([](Context& context) {
+    for (const Index classes : {2, 7, 12, 13}) {
+      Matrix labels = random_labels(30'011, classes, 22);
+      std::fill_n(labels.data() + 9000, 1000, static_cast<double>(classes - 1));
+      for (Index cols = 1; cols <= 4; ++cols) {
+        const Matrix x = separated_features(labels, cols, 22);
+        for (const Index padding : {Index{0}, 4 - cols}) {
+          const Format format{DType::float32, Layout::row_major, padding};
+          SCOPED_TRACE(testing::Message()
+                       << classes << " classes of " << cols << ", " << describe(format));
+          check_moments(context, {.x = x, .format = format, .labels = labels});
+        }
+      }
+    }
+  });
+}
+
 TEST(InstructionSets, EveryFewColumnsAreRightColumnMajor) {
   std::vector<Format> formats;
   for (const DType type : {DType::float64, DType::float32, DType::bfloat16}) {
@@ -106,165 +112,6 @@ TEST(InstructionSets, ClassesThatShareAPilotAreSummedApart) {
         const Format format{type, Layout::column_major};
         SCOPED_TRACE(std::to_string(cols) + " columns, " + describe(format));
         check_moments(context, {.x = x, .format = format, .labels = labels});
-      }
-    }
-  });
-}
-
-/// Checks the scores, and that two rows get the same bits alone as among the others.
-void check_scores(Context& context, Index rows, Index cols, Index outputs, const Format& format) {
-  SCOPED_TRACE(testing::Message() << cols << " → " << outputs << ", " << describe(format));
-  RegressionModel model;
-  model.coef = random_matrix(outputs, cols, 4);
-  model.intercept.assign(outputs, 0.5);
-  const Stored x(context, random_features(rows, cols, 4), format);
-  Stored all(context, Matrix(rows, outputs), {.layout = format.layout});
-  predict(context, model, x, all.output());
-  const std::vector<double> centre(cols);
-  EXPECT_TRUE(close(all.read(), reference::affine(x.values(), model.coef, model.intercept, centre),
-                    4 * (cols + 8) * kRoundoff));
-  Stored two(context, Matrix(2, outputs));
-  predict(context, model, x.view().row_range(5, 2), two.output());
-  EXPECT_EQ(two.read(), rows_of(all.read(), std::array<Index, 2>{5, 6}));
-}
-
-TEST(InstructionSets, EveryScoreTileIsRightWhereverTheRowIs) {
-  for_each_instruction_set([](Context& context) {
-    for (const Index cols : {1, 3, 6, 9, 70, 301, 2311}) {
-      for (Index outputs = 1; outputs <= (cols < 1000 ? 27 : 2); ++outputs) {
-        for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-          check_scores(context, 83, cols, outputs, {DType::float32, layout, cols % 2});
-        }
-      }
-    }
-  });
-}
-
-TEST(InstructionSets, ShortRowsAreScoredRightAtEveryPitch) {
-  for_each_instruction_set([](Context& context) {
-    for (Index cols = 1; cols <= 17; ++cols) {
-      for (const Index outputs : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 19}) {
-        for (const DType type : {DType::float64, DType::float32}) {
-          for (const Index padding : {0, 1, 4}) {
-            check_scores(context, 96, cols, outputs, {type, Layout::row_major, padding});
-          }
-        }
-      }
-    }
-  });
-}
-
-/// Dense rows of X's own type have a way of their own to the output, a cache line at a time.
-template <class T>
-void check_dense_output(Context& context, const Format& format, Index outputs) {
-  constexpr Index kRows = 107;
-  constexpr Index kCols = 5;
-  constexpr Index kMargin = 32;
-  constexpr T kUntouched = 7;
-  RegressionModel model;
-  model.coef = random_matrix(outputs, kCols, 8);
-  model.intercept.assign(outputs, 0.5);
-  const Stored x(context, random_features(kRows, kCols, 8), format);
-  Stored padded(context, Matrix(kRows, outputs), {.padding = 1});
-  predict(context, model, x, padded.output());
-  const Matrix scores = padded.read();
-  for (Index start = kMargin / 2; start < kMargin; ++start) {
-    std::vector<T> got(kRows * outputs + 2 * kMargin, kUntouched);
-    std::vector<T> expected = got;
-    std::copy_n(scores.data(), kRows * outputs, expected.begin() + start);
-    predict(context, model, x, row_major(got.data() + start, kRows, outputs));
-    ASSERT_EQ(got, expected) << outputs << " outputs from " << start << ", " << describe(format);
-  }
-}
-
-TEST(InstructionSets, DenseOutputHasTheSameBitsAtEveryAlignment) {
-  for_each_instruction_set([](Context& context) {
-    for (Index outputs = 1; outputs <= 14; ++outputs) {
-      for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-        check_dense_output<double>(context, {DType::float64, layout}, outputs);
-        for (const DType type : {DType::float32, DType::float16, DType::bfloat16}) {
-          check_dense_output<float>(context, {type, layout}, outputs);
-        }
-      }
-    }
-  });
-}
-
-/// Checks the labels and the probabilities against the scores.
-void check_comparisons(Context& context, Index cols, Index classes, const Format& format) {
-  SCOPED_TRACE(testing::Message() << cols << " → " << classes << ", " << describe(format));
-  constexpr Index kRows = 299;
-  const Matrix labels = random_labels(kRows, classes, 6);
-  const Stored x(context, random_features(kRows, cols, 6), format);
-  LdaModel model = fit_lda(context, x, Stored(context, labels, kLabelFormat));
-  model.coef = random_matrix(classes, cols, 6);
-  model.centre.assign(cols, 0.25);
-  const Matrix scores = reference::affine(x.values(), model.coef, model.bias, model.centre);
-  Matrix winners(kRows, 1);
-  Matrix logs = scores;
-  for (Index i = 0; i < kRows; ++i) {
-    const auto best = std::ranges::max_element(scores.row(i));
-    winners(i, 0) = static_cast<double>(model.classes[best - scores.row(i).begin()]);
-    double total = 0;
-    for (const double score : scores.row(i)) total += std::exp(score - *best);
-    for (double& value : logs.row(i)) value -= *best + std::log(total);
-  }
-  EXPECT_EQ(to_matrix(predict(context, model, x)), winners);
-  Stored got_logs(context, Matrix(kRows, classes));
-  predict_log_proba(context, model, x, got_logs.output());
-  EXPECT_TRUE(close(got_logs.read(), logs, 1e-13));
-}
-
-TEST(InstructionSets, EveryScoreTileComparesItsOutputsRight) {
-  for_each_instruction_set([](Context& context) {
-    for (const Index cols : {1, 4, 6, 13, 16, 17, 40}) {
-      for (const Index classes : {2, 3, 8, 11, 12, 13, 16, 21}) {
-        for (const DType type : {DType::float64, DType::float32}) {
-          check_comparisons(context, cols, classes, {type, Layout::row_major, cols % 3});
-          check_comparisons(context, cols, classes, {type, Layout::column_major});
-        }
-      }
-    }
-  });
-}
-
-/// A pass this large has several slices, and its stores bypass the cache.
-template <class T>
-void check_large_prediction(Context& context, const Stored& stored, Index outputs) {
-  const Matrix& x = stored.values();
-  constexpr Index kPiece = 9973;
-  constexpr T kUntouched = 7;
-  RegressionModel model;
-  model.coef = random_matrix(outputs, x.cols(), 5);
-  model.intercept.assign(outputs, 0.5);
-  std::vector<T> whole(x.rows() * outputs + 2, kUntouched);
-  std::vector<T> pieces = whole;
-  predict(context, model, stored.view(), row_major(whole.data() + 1, x.rows(), outputs));
-  for (Index first = 0; first < x.rows(); first += kPiece) {
-    const Index count = std::min(kPiece, x.rows() - first);
-    predict(context, model, stored.view().row_range(first, count),
-            row_major(pieces.data() + 1 + first * outputs, count, outputs));
-  }
-  EXPECT_TRUE(whole == pieces) << outputs << " outputs";
-  EXPECT_EQ(whole.front(), kUntouched);
-  EXPECT_EQ(whole.back(), kUntouched);
-  Matrix got(kPiece, outputs);
-  std::copy_n(whole.begin() + 1, kPiece * outputs, got.data());
-  const std::vector<double> centre(x.cols());
-  EXPECT_TRUE(close(
-      got,
-      reference::affine(block_of(x, 0, 0, kPiece, x.cols()), model.coef, model.intercept, centre),
-      64 * std::numeric_limits<T>::epsilon()));
-}
-
-TEST(InstructionSets, ALargePredictionEqualsItsPieces) {
-  const Matrix x = random_matrix(1'100'011, 7, 5);
-  for_each_instruction_set([&](Context& context) {
-    for (const DType type : {DType::float64, DType::float32}) {
-      const Stored stored(context, x, {type});
-      for (const Index outputs : {1, 3}) {
-        check_large_prediction<float>(context, stored, outputs);
-        check_large_prediction<double>(context, stored, outputs);
       }
     }
   });

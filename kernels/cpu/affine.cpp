@@ -1,8 +1,8 @@
 // The affine pass: scores = (X − centre) Wᵀ + b, ending in values, residuals, softmax or arg-max.
 //
 // A thread takes a slice of the rows, a piece at a time, and leaves the piece's scores in L1 in the
-// order that its ending wants. A row costs 2np flops in float64 and is read once; memory is the
-// limit up to about five outputs.
+// order that its ending wants, unless a DirectOutput can take them from the registers. A row costs
+// 2np flops in float64 and is read once; memory is the limit up to about five outputs.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/affine.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -49,14 +49,14 @@ class Mapper {
 
   /// Returns whether every score was in range.
   bool map_rows(Index first, Index last) const {
-    bool sound = true;
 #if TALLFIT_AVX512
     if (direct_) {
       DirectOutput output(map_, out_, first, store_.bypasses_cache());
-      first = scorer_.write_rows(first, last, &output);
-      sound = output.finish();
+      const Index end = scorer_.write_rows(first, last, &output);
+      if (output.finish()) first = end;  // If not, the rows are checked score by score.
     }
 #endif
+    bool sound = true;
     scorer_.for_each_piece(first, last, [&](Index top, Index count, double* scores) HWY_ATTR {
       sound &= finish(top, count, scores);
     });

@@ -105,7 +105,7 @@ class DirectOutput {
     }
   }
 
-  /// Returns whether every score was in range.
+  /// Returns whether every row's scores had a finite sum, and so were in range.
   bool finish() const {
     stream_.finish();
     return hn::AllTrue(kFloats, hn::Eq(zeros_, hn::Zero(kFloats)));
@@ -156,15 +156,13 @@ class DirectOutput {
     stream_.put(winners);
   }
 
-  /// 0 × a value is 0 unless the value is infinite or NaN. The upper half of a NaN double is a NaN
-  /// float, so one sum serves both types.
+  /// A sum less itself is 0, unless it is infinite or NaN.
   template <class Values, std::size_t kCount>
   HWY_INLINE void check(const Values (&lines)[kCount]) {
-    const Values zero = hn::Zero(hn::DFromV<Values>());
-    Values sum = hn::Mul(lines[0], zero);
+    Values sum = lines[0];
 #pragma GCC unroll 16
-    for (std::size_t k = 1; k < kCount; ++k) sum = hn::MulAdd(lines[k], zero, sum);
-    zeros_ = hn::Add(zeros_, hn::BitCast(kFloats, sum));
+    for (std::size_t k = 1; k < kCount; ++k) sum = hn::Add(sum, lines[k]);
+    zeros_ = hn::Or(zeros_, hn::BitCast(kFloats, hn::Sub(sum, sum)));
   }
 
   LineStream stream_;

@@ -194,7 +194,12 @@ class DotForm final : public ThinForm {
                                 : &add_dots_in_place<T, kRest, false>;
       });
     };
-    tiles_.push_back({{pilots, column(x_.cols), pitch_, sums, x_.col_stride()},
+    tiles_.push_back({{nullptr,
+                       column(x_.cols),
+                       pitch_,
+                       sums,
+                       { pilots,
+                         x_.col_stride() }},
                       x_.type == DType::float64 ? kernel_for(0.0) : kernel_for(0.0F)});
 #endif
   }

@@ -32,6 +32,11 @@ using Line = hn::Vec<hn::ScalableTag<T>>;
 template <class T>
 using Picks = std::array<hwy::MakeSigned<T>, kLanesOf<T>>;
 
+template <class T>
+HWY_INLINE Line<T> shuffled(Line<T> values, const Picks<T>& picks) {
+  return hn::TableLookupLanes(values, hn::SetTableIndices(hn::ScalableTag<T>(), picks.data()));
+}
+
 /// The lanes of `high` are counted after those of `low`.
 template <class T>
 HWY_INLINE Line<T> pick(Line<T> low, Line<T> high, const Picks<T>& picks) {
@@ -61,7 +66,7 @@ class Interleaving {
     } else if constexpr (kCount > 1) {
       Line<T> placed[kCount];
 #pragma GCC unroll 16
-      for (Index k = 0; k < kCount; ++k) placed[k] = shuffled(lines[k], kRowsByLane[k]);
+      for (Index k = 0; k < kCount; ++k) placed[k] = shuffled<T>(lines[k], kRowsByLane[k]);
       rotate<1>(placed);
 #pragma GCC unroll 16
       for (Index k = 0; k < kCount; ++k) lines[k] = placed[k * kWidth % kCount];
@@ -85,14 +90,13 @@ class Interleaving {
       for (Index k = 0; k < kCount; ++k) placed[k * kWidth % kCount] = lines[k];
       rotate<-1>(placed);
 #pragma GCC unroll 16
-      for (Index k = 0; k < kCount; ++k) lines[k] = shuffled(placed[k], kLanesByRow[k]);
+      for (Index k = 0; k < kCount; ++k) lines[k] = shuffled<T>(placed[k], kLanesByRow[k]);
     }
   }
 
  private:
   using Half = Interleaving<T, (kCount + 1) / 2>;
 
-  static constexpr hn::ScalableTag<T> kTag{};
   static constexpr Index kWidth = kLanesOf<T>;
 
   template <Index kTables>
@@ -111,10 +115,6 @@ class Interleaving {
       [](auto& picks, int col, int row) { picks[row] = (row * kCount + col) % kWidth; });
   static constexpr auto kRowsByLane = tabulate<kCount>(
       [](auto& picks, int col, int row) { picks[(row * kCount + col) % kWidth] = row; });
-
-  static HWY_INLINE Line<T> shuffled(Line<T> values, const Picks<T>& picks) {
-    return hn::TableLookupLanes(values, hn::SetTableIndices(kTag, picks.data()));
-  }
 
   static constexpr unsigned lanes_that_move(Index steps) {
     unsigned bits = 0;

@@ -46,13 +46,7 @@ class RingBands {
         targets_(route.block_rows),
         sums_(kLanes + ceil_div(cols_, kCols) * kBandSums) {
     for (Index col = 0; col < cols_; col += kCols) {
-      if (cols_ - col <= kLanes / 2) {
-        plan_band<kLanes / 2, 1>(col, lines, route);
-      } else if (cols_ - col <= kLanes) {
-        plan_band<kLanes, 1>(col, lines, route);
-      } else {
-        plan_band<kLanes, 2>(col, lines, route);
-      }
+      (this->*planner_for(cols_ - col, route))(col, lines, route);
     }
     if (y_.cols == 0) return;
     const Index row_bytes = y_.row_stride() * size_of(y_.type);
@@ -106,6 +100,19 @@ class RingBands {
     return std::min(i, j) * (cols_ + y_.cols) + std::max(i, j);
   }
 
+  using Planner = void (RingBands::*)(Index, ClassLines&, const Route&);
+
+  /// Beside the tiles of a panel, what an odd ring saves is not worth more kernels.
+  static Planner planner_for(Index cols, const Route& route) {
+    if (route.panel == nullptr && cols != kLanes / 2) {
+      if (cols <= 3) return &RingBands::plan_band<3, 1>;
+      if (cols <= 5) return &RingBands::plan_band<5, 1>;
+      if (cols <= 7) return &RingBands::plan_band<7, 1>;
+    }
+    if (cols <= kLanes / 2) return &RingBands::plan_band<kLanes / 2, 1>;
+    return cols <= kLanes ? &RingBands::plan_band<kLanes, 1> : &RingBands::plan_band<kLanes, 2>;
+  }
+
   template <Index kSize, Index kCount>
   void plan_band(Index col, ClassLines& lines, const Route& route) {
     const Index first_sum = kLanes + count() * kBandSums;
@@ -119,7 +126,7 @@ class RingBands {
     for (Index i = 0; i < kCount; ++i) step.band.lines[i] = lines.band_at(col + i * kLanes);
     if (route.panel == nullptr) {
       choose_kernels<kSize, kCount, false>(step, turner_->type());
-    } else {
+    } else if constexpr (!Rings<kSize, kCount>::kOdd) {
       choose_kernels<kSize, kCount, true>(step, turner_->type());
       const StripPanel<double> panel{route.panel};
       for (Index i = 0; i < kCount; ++i) step.band.panel[i] = panel.column(col + i * kLanes);

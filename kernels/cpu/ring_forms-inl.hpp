@@ -9,8 +9,6 @@
 
 #include <hwy/highway.h>
 
-#include <vector>
-
 #include "kernels/cpu/band_turner-inl.hpp"
 #include "kernels/cpu/ring_bands-inl.hpp"
 #include "kernels/cpu/thin_form-inl.hpp"
@@ -41,7 +39,7 @@ class RingForm final : public ThinForm {
         block_rows_(runs_down(x_) && x_.type == DType::float64 ? kTurnedDoublesRows
                                                                : kMostBlockRows),
         turner_(x_, block_rows_),
-        fetches_{.offsets = plan_fetches(x_, block_rows_)},
+        fetches_(x_, block_rows_),
         band_(rows, lines, {.turner = &turner_, .block_rows = block_rows_, .fetches = &fetches_}) {}
 
   Index block_rows() const override { return block_rows_; }
@@ -56,20 +54,6 @@ class RingForm final : public ThinForm {
  private:
   /// Nothing is fetched during a turn, so rows that wait for memory take short ones.
   static constexpr Index kTurnedDoublesRows = 64;
-  static constexpr Index kRowsAheadBytes = 8192;
-  static constexpr Index kColumnAheadBytes = 1024;
-
-  /// Columns that run down are fetched one after another, a block's length of each.
-  static std::vector<Index> plan_fetches(const MatrixView& x, Index block_rows) {
-    std::vector<Index> offsets(block_rows);
-    for (Index row = 0; row < block_rows; ++row) {
-      const Index done = row * x.cols;
-      const Index place = runs_down(x) ? done / block_rows * x.col_stride() + done % block_rows
-                                       : row * x.row_stride();
-      offsets[row] = place * size_of(x.type) + (runs_down(x) ? kColumnAheadBytes : kRowsAheadBytes);
-    }
-    return offsets;
-  }
 
   MatrixView x_;
   Index block_rows_;

@@ -11,13 +11,15 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <initializer_list>
 
 #include "kernels/cpu/class_lines-inl.hpp"
 #include "kernels/cpu/lookahead.hpp"
+#include "kernels/cpu/row_fetches.hpp"
 #include "kernels/cpu/tile_product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,13 +27,19 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 
 #if TALLFIT_AVX512
 
-/// Which rotations of kCount rings, of 4 or 8 lanes each, are multiplied.
+/// Which rotations of kCount rings are multiplied. Each has kSize lanes: 8, or fewer if it is
+/// alone.
 template <Index kSize, Index kCount>
 struct Rings {
+  static constexpr Index kWidth = kSize <= kLanes / 2 ? kLanes / 2 : kLanes;  ///< Of its vector.
   static constexpr Index kHalfTurn = kSize / 2;
+  /// An odd ring makes no product twice, and so needs fewer.
+  static constexpr bool kOdd = kSize % 2 == 1;
 
-  /// A ring runs through the even lanes and then the odd, so that half a turn only swaps pairs.
+  /// An even ring runs through the even lanes and then the odd, so that half a turn only swaps
+  /// pairs.
   static constexpr Index lane_after(Index lane, Index steps) {
+    if (kOdd) return (lane + steps) % kSize;
     const Index position = (lane / 2 + lane % 2 * kHalfTurn + steps) % kSize;
     return position % kHalfTurn * 2 + position / kHalfTurn;
   }
@@ -46,11 +54,13 @@ struct Rings {
 
   /// At each distance, each ring with itself, and two rings with each other both ways round.
   static constexpr auto kProducts = [] {
-    // Rotations by 1, 2 and 4 steps give every distance. In this order, few are held at once.
-    constexpr std::array<Index, 2> kSteps[] = {{0, 0}, {0, 1}, {1, 4}, {0, 4}, {0, 2}};
+    // Two or three rotations give every distance. In this order, few are held at once.
+    using Steps = std::initializer_list<std::array<Index, 2>>;
+    const Steps odd = {{0, 0}, {0, 1}, {1, 3}, {0, 3}};
+    const Steps even = {{0, 0}, {0, 1}, {1, 4}, {0, 4}, {0, 2}};
     std::array<Product, kCount*(kHalfTurn + 1) + (kCount - 1) * kSize> products;
     Product* next = products.data();
-    for (const auto [near, far] : kSteps) {
+    for (const auto [near, far] : kOdd ? odd : even) {
       const Index distance = far - near;
       if (distance > kHalfTurn) continue;
       for (Index ring = 0; ring < kCount; ++ring) *next++ = {{{ring, near}, {ring, far}}};
@@ -64,14 +74,8 @@ struct Rings {
   /// Half a turn brings each two columns of a ring together in two lanes.
   static constexpr bool repeats(const Product& product, Index lane) {
     const auto [a, b] = product;
-    return a.ring == b.ring && b.steps - a.steps == kHalfTurn && lane % 2 == 1;
+    return !kOdd && a.ring == b.ring && b.steps - a.steps == kHalfTurn && lane % 2 == 1;
   }
-};
-
-/// What a loop without a panel prefetches: at each row, about a row's worth of bytes.
-struct RowFetches {
-  const std::byte* origin = nullptr;
-  std::vector<Index> offsets;
 };
 
 struct RingBand {
@@ -110,7 +114,8 @@ class RingLoop {
 
  private:
   using Form = Rings<kSize, kCount>;
-  using Tag = hn::CappedTag<double, kSize>;
+  static constexpr Index kWidth = Form::kWidth;
+  using Tag = hn::CappedTag<double, kWidth>;
   using Ring = hn::Vec<Tag>;
 
   static constexpr Tag kTag{};
@@ -119,15 +124,24 @@ class RingLoop {
   static constexpr Index kProducts = std::size(Form::kProducts);
   static constexpr Index kSums = kProducts + (kTargeted ? kCount : 0);
   /// Few sums keep several sets, to hide an FMA's latency.
-  static constexpr Index kSets = 2 * kLanes / (kCount * kSize);
+  static constexpr Index kSets = 2 * kLanes / (kCount * kWidth);
+  /// So many rows are loaded before any of them is added to its class, as the registers allow.
+  static constexpr Index kBatch =
+      kMixed && Form::kOdd && kWidth == kLanes ? 2 * ClassLine::kTurns : 1;
   /// GCC mingles the rows of an unrolled loop, for which two rings of one class leave no registers.
-  static constexpr Index kRowsAtOnce = kCount == 2 && !kMixed ? 1 : ClassLine::kTurns;
+  static constexpr Index kRowsAtOnce =
+      kCount == 2 && !kMixed ? 1 : std::max(kBatch, ClassLine::kTurns);
+
+  struct Row {
+    Ring z[kCount];
+    ClassLine* lines[kCount];  ///< If the rows are mixed.
+  };
 
   HWY_INLINE RingLoop(const RingBand& band, const T* values, const int* places)
       : band_(band),
         from_(values),
         places_(places),
-        live_(hn::FirstN(kTag, band.cols - (kCount - 1) * kSize)) {
+        live_(hn::FirstN(kTag, band.cols - (kCount - 1) * kWidth)) {
 #pragma GCC unroll 4
     for (Index set = 0; set < kSets; ++set) {
       zero(sums_[set]);
@@ -144,14 +158,14 @@ class RingLoop {
 
   static HWY_INLINE Ring rotated(Ring values, Index steps) {
     static constexpr auto kLanesBySteps = [] {
-      std::array<std::array<std::int64_t, kSize>, kSize> lanes;
-      for (Index i = 0; i < kSize * kSize; ++i) {
-        lanes[i / kSize][i % kSize] = Form::lane_after(i % kSize, i / kSize);
+      std::array<std::array<std::int64_t, kWidth>, kWidth> lanes;
+      for (Index i = 0; i < kWidth * kWidth; ++i) {
+        lanes[i / kWidth][i % kWidth] = Form::lane_after(i % kWidth, i / kWidth);
       }
       return lanes;
     }();
     if (steps == 0) return values;
-    if (steps == Form::kHalfTurn) return hn::Shuffle01(values);
+    if (!Form::kOdd && steps == Form::kHalfTurn) return hn::Shuffle01(values);
     return hn::TableLookupLanes(values, hn::SetTableIndices(kTag, kLanesBySteps[steps].data()));
   }
 
@@ -161,31 +175,46 @@ class RingLoop {
 #pragma GCC unroll 1
     for (Index top = first; top < last; top += kRowsAtOnce) {
       if constexpr (!kStores) {
-        prefetch(origin + offsets[top], kRowsAtOnce * kCount * kSize * sizeof(T));
+        prefetch(origin + offsets[top], kRowsAtOnce * kCount * kWidth * sizeof(T));
       }
 #pragma GCC unroll 4
-      for (Index turn = 0; turn < kRowsAtOnce; ++turn, from_ += band_.pitch) {
-        add_row(top + turn, turn);
+      for (Index start = 0; start < kRowsAtOnce; start += kBatch) {
+        Row batch[kBatch];
+#pragma GCC unroll 8
+        for (Index i = 0; i < kBatch; ++i, from_ += band_.pitch) load(top + start + i, batch[i]);
+#pragma GCC unroll 8
+        for (Index i = 0; i < kBatch; ++i)
+          add_row(batch[i], top + start + i, (start + i) % ClassLine::kTurns);
       }
-      if (kMixed && band_.counts && band_.cols == kCount * kSize) {  // No lane is left for it.
+      if (kMixed && !Form::kOdd && band_.counts &&
+          band_.cols == kCount * kWidth) {  // No lane is left for it.
 #pragma GCC unroll 4
         for (Index turn = 0; turn < kRowsAtOnce; ++turn) ++line_of(0, top + turn)->members[turn];
       }
     }
   }
 
-  HWY_INLINE void add_row(Index row, Index turn) {
-    auto& sums = sums_[turn % kSets];
-    Ring z[kCount];
+  HWY_INLINE void load(Index row, Row& to) const {
 #pragma GCC unroll 2
     for (Index i = 0; i < kCount; ++i) {
-      z[i] = load_doubles(kTag, from_ + i * kSize);
+      const Ring values = load_doubles(kTag, from_ + i * kWidth);
       if constexpr (kMixed) {
-        ClassLine* const line = line_of(i, row);
-        z[i] = hn::Sub(only_live(z[i], i), hn::Load(kTag, line->pilot));
-        add_to(line->sums[turn], z[i]);
+        to.lines[i] = line_of(i, row);
+        to.z[i] = hn::Sub(only_live(values, i), hn::Load(kTag, to.lines[i]->pilot));
       } else {
-        z[i] = hn::Sub(z[i], pilots_[i]);
+        to.z[i] = hn::Sub(values, pilots_[i]);
+      }
+    }
+  }
+
+  HWY_INLINE void add_row(const Row& loaded, Index row, Index turn) {
+    auto& sums = sums_[turn % kSets];
+    const auto& z = loaded.z;
+#pragma GCC unroll 2
+    for (Index i = 0; i < kCount; ++i) {
+      if constexpr (kMixed) {
+        add_to(loaded.lines[i]->sums[turn], z[i]);
+      } else {
         totals_[turn % kSets][i] = hn::Add(totals_[turn % kSets][i], z[i]);
       }
       if constexpr (kStores) hn::Store(z[i], kTag, band_.panel[i] + row * kStrip);

@@ -79,7 +79,8 @@ BandKernel band_kernel(const MatrixView& view) {
     constexpr bool kStoring = kStores || sizeof(T) == 2;
     return for_count<kMostCols>(view.cols, [&]<Index kCols>() -> BandKernel {
       constexpr BandForm kDown{kCols, BandLayout::down, kStoring, kBorrows};
-      constexpr BandForm kAcross{kCols, BandLayout::across, kStoring, kBorrows};
+      // Only columns that run down are read a second time, in place of the panel.
+      constexpr BandForm kAcross{kCols, BandLayout::across, kStoring || kCols > kSide, kBorrows};
 #if TALLFIT_AVX512
       constexpr BandForm kShort{kCols, BandLayout::short_rows, kStoring, kBorrows};
       constexpr bool kOneClass = std::is_same_v<Reader<kShort>, OneClassReader<kShort>>;

@@ -39,6 +39,8 @@ class ThinForm {
   virtual Index block_rows() const = 0;
   virtual void clear() = 0;
   virtual void add(const ThinBlock& block) = 0;
+  /// Moves any class sums that it keeps apart into the ClassLines.
+  virtual void settle() {}
   /// Adds to the upper triangle of a d × d matrix.
   virtual void fold_into(double* products) const = 0;
 };

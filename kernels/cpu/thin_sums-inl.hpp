@@ -16,6 +16,7 @@
 
 #include "kernels/cpu/block_classes-inl.hpp"
 #include "kernels/cpu/dot_form-inl.hpp"
+#include "kernels/cpu/pair_form-inl.hpp"
 #include "kernels/cpu/ring_forms-inl.hpp"
 #include "kernels/cpu/strips-inl.hpp"
 
@@ -52,7 +53,9 @@ class ThinSums {
       const Index count = std::min(form_->block_rows(), last - first);
       add_block(first, count);
       first += count;
-      if (blocks % kRecentBlocks == 0 || first == last) lines_.fold_recent();
+      if (blocks % kRecentBlocks != 0 && first < last) continue;
+      form_->settle();
+      lines_.fold_recent();
     }
   }
 
@@ -82,6 +85,7 @@ class ThinSums {
 
   static FormMaker maker_for(const Rows& rows, [[maybe_unused]] Index classes) {
 #if TALLFIT_AVX512
+    if (PairForm::suits(rows, classes)) return &make<PairForm>;
     if (RingForm::suits(rows, classes)) return &make<RingForm>;
     if (RingPanelForm::suits(rows)) return &make<RingPanelForm>;
 #endif

@@ -64,14 +64,18 @@ struct DotTile {
   const double* cols;
   Index pitch;  ///< From one vector of rows to the next.
   double* sums;
-  Index x_pitch = 0;  ///< Between the columns of X, for a tile that reads them in place.
+  /// For a tile that reads X in place.
+  struct {
+    const double* pilots;
+    Index pitch;  ///< Between the columns.
+  } x = {};
   Fetch fetch = {};
   std::array<Index, kLanes> fetch_lines = {};  ///< What each round fetches, in bytes from there.
 };
 
 /// For a single band of kSide + kRest columns that run down, with one pilot for all rows: all the
 /// products outside its corner. To read and shift it again costs less than to store it. The tile's
-/// `rows` are the pilots, and its `cols` any target's column.
+/// `cols` are any target's column.
 template <class T, Index kRest, bool kTargeted>
 void add_dots_in_place(const DotTile& given, const std::byte* x, Index rounds) {
   constexpr Index kHeld = kRest + (kTargeted ? 1 : 0);
@@ -80,7 +84,7 @@ void add_dots_in_place(const DotTile& given, const std::byte* x, Index rounds) {
   const double* target = tile.cols;
   const std::byte* ahead = x + tile.fetch.start;
   const auto shifted = [&](Index j) HWY_ATTR {
-    return hn::Sub(load_doubles(from + j * tile.x_pitch), hn::Set(kDoubles, tile.rows[j]));
+    return hn::Sub(load_doubles(from + j * tile.x.pitch), hn::Set(kDoubles, tile.x.pilots[j]));
   };
   DotSums<kSide * kHeld + triangle_size(kHeld) - (kTargeted ? 1 : 0), 1> sums;
   for (; rounds > 0; --rounds, ahead += tile.fetch.step) {

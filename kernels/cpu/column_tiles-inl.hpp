@@ -19,12 +19,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
+/// Outputs go alone or in pairs, as in RowTiles. Pairs halve the loads of coefficients, but must be
+/// taken apart at the end: of a pair of rows and a pair of outputs, one vector of sums holds the
+/// diagonal, and the next the other two.
+template <Index kTogether>
 struct ColumnTiles {
   static constexpr Index kRowUnit = 4 * kLanes;
-
-  /// Outputs can go in pairs, as in RowTiles. Of a pair of rows and a pair of outputs, one vector
-  /// of sums then holds the diagonal, and the next the other two. A DirectOutput wants them apart.
-  static constexpr Index kTogether = TALLFIT_AVX512 ? 1 : kPair;
 
   static constexpr Index place_of(Index outputs, Index j, Index k) { return j * outputs + k; }
 
@@ -91,6 +91,8 @@ struct ColumnTiles {
       }
 #if TALLFIT_AVX512
       if (tile.output != nullptr) {
+#pragma GCC unroll 4
+        for (auto& of_rows : sums) separate(of_rows);
         tile.output->put<T>(sums);
         continue;
       }
@@ -117,31 +119,36 @@ struct ColumnTiles {
     }
   }
 
+  /// Leaves a vector for each output.
   template <std::size_t kOutputs>
-  static HWY_INLINE void store(const Vector (&sums)[kOutputs], double* to, const ScoreTile& tile) {
-    if (!tile.by_output) return store_rows(sums, to, tile.scores_pitch);
-#pragma GCC unroll 16
-    for (Index k = 0; k < Index{kOutputs}; ++k) {
-      const Index first = k - k % kTogether;
-      const bool alone = kTogether == 1 || first + 1 == kOutputs;
-      const Vector crossed = alone ? sums[k] : swap_pairs(sums[first + (alone ? 0 : 1)]);
-      hn::Store(k == first ? hn::OddEven(crossed, sums[first]) : hn::OddEven(sums[first], crossed),
-                kDoubles, to + k * kLanes);
+  static HWY_INLINE void separate(Vector (&sums)[kOutputs]) {
+#pragma GCC unroll 8
+    for (std::size_t k = 1; k < (kTogether > 1 ? kOutputs : 0); k += 2) {
+      const Vector crossed = swap_pairs(sums[k]);
+      sums[k] = hn::OddEven(sums[k - 1], crossed);
+      sums[k - 1] = hn::OddEven(crossed, sums[k - 1]);
     }
   }
 
-  /// Of two outputs' sums, a row in each pair of lanes.
-#if TALLFIT_AVX512
-  static HWY_INLINE Vector even_rows(Vector a, Vector b) {
-    return hn::InterleaveLower(kDoubles, a, b);
+  template <std::size_t kOutputs>
+  static HWY_INLINE void store(Vector (&sums)[kOutputs], double* to, const ScoreTile& tile) {
+    if (!tile.by_output) return store_rows(sums, to, tile.scores_pitch);
+    separate(sums);
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < kOutputs; ++k) hn::Store(sums[k], kDoubles, to + k * kLanes);
   }
-  static HWY_INLINE Vector odd_rows(Vector a, Vector b) {
-    return hn::InterleaveUpper(kDoubles, a, b);
-  }
-#else
-  static HWY_INLINE Vector even_rows(Vector a, Vector b) { return hn::OddEven(b, a); }
-  static HWY_INLINE Vector odd_rows(Vector a, Vector b) { return hn::OddEven(a, b); }
+
+  /// From two outputs' sums, the even rows or the odd, each in a pair of lanes.
+  template <bool kOdd>
+  static HWY_INLINE Vector rows_of(Vector first, Vector second) {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (kTogether == 1) {
+      return kOdd ? hn::InterleaveUpper(kDoubles, first, second)
+                  : hn::InterleaveLower(kDoubles, first, second);
+    }
 #endif
+    return kOdd ? hn::OddEven(first, second) : hn::OddEven(second, first);
+  }
 
   template <std::size_t kOutputs>
   static HWY_INLINE void store_rows(const Vector (&sums)[kOutputs], double* to, Index pitch) {
@@ -155,8 +162,8 @@ struct ColumnTiles {
         const Index k = std::min(left + i * kPair, kLast - kLast % kPair);
         const bool alone = kPair == 1 || k == kLast;
         const Vector next = alone ? swap_pairs(sums[k]) : sums[k + (alone ? 0 : 1)];
-        rows[kPair - 1][i] = alone ? next : odd_rows(sums[k], next);
-        rows[0][i] = alone ? sums[k] : even_rows(sums[k], next);
+        rows[kPair - 1][i] = alone ? next : rows_of<true>(sums[k], next);
+        rows[0][i] = alone ? sums[k] : rows_of<false>(sums[k], next);
       }
       for (auto& lines : rows) transpose_pairs(lines);
 #pragma GCC unroll 8
@@ -166,6 +173,10 @@ struct ColumnTiles {
     }
   }
 };
+
+using PairedTiles = ColumnTiles<kPair>;
+/// For few columns. Only AVX-512 has the registers to use each coefficient for two vectors.
+using ThinTiles = ColumnTiles<TALLFIT_AVX512 ? 1 : kPair>;
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -47,7 +47,7 @@ class ScorePlan {
     std::copy_n(map.centre, x.cols, centre.data());
     std::copy_n(map.bias, outputs, bias.data());
     if (down) {
-      make_bundles<ColumnTiles>(map, x);
+      x.cols <= kMostThinCols ? make_bundles<ThinTiles>(map, x) : make_bundles<PairedTiles>(map, x);
       if (turn.tile != nullptr) bundles[0].for_x = turn.tile;
       cut_columns(x);
     } else {
@@ -72,6 +72,7 @@ class ScorePlan {
 
  private:
   // These were tuned on Zen 3 and Zen 5, with 9 outputs and with 1.
+  static constexpr Index kMostThinCols = 16;
   static constexpr Index kChunkCoefficients = 2304;
   static constexpr Index kPieceBytes = TALLFIT_AVX512 ? 32768 : 8192;
   static constexpr Index kPieceScores = TALLFIT_AVX512 ? 2304 : 768;
@@ -136,7 +137,7 @@ class ScorePlan {
   /// Each column is a stream, and is read in long runs. Few streams are quicker to fetch, and many
   /// spread the cost of loading and storing the sums.
   void cut_columns(const MatrixView& x) {
-    row_unit = ColumnTiles::kRowUnit;
+    row_unit = PairedTiles::kRowUnit;
     const Index uncrowded = !TALLFIT_AVX512 && crowd_the_cache(x) ? 6 : 16;
     chunk_cols = runs_down(x) ? even_share(x.cols, outputs <= 3 ? 8 : uncrowded) : x.cols;
     const Index most_rows = TALLFIT_AVX512 && size_of(x.type) <= 4 ? 256 : 128;

@@ -88,7 +88,7 @@ HWY_NOINLINE void turn_and_score(const ScoreTile& given) {
   for (Index top = 0; top < tile.rows; top += kLanes) {
     Vector sums[kOutputs];
 #pragma GCC unroll 8
-    for (Index k = 0; k < kOutputs; ++k) sums[k] = ColumnTiles::load_for<kOutputs>(tile.bias, k);
+    for (Index k = 0; k < kOutputs; ++k) sums[k] = ThinTiles::load_for<kOutputs>(tile.bias, k);
     prefetch(x + lead, 8 * kLanes * sizeof(T));
 #pragma GCC unroll 8
     for (Index left = 0; left < kMostTurnedCols; left += kLanes) {
@@ -100,10 +100,10 @@ HWY_NOINLINE void turn_and_score(const ScoreTile& given) {
 #pragma GCC unroll 8
       for (Index j = 0; j < kLanes; ++j) {
         if (left + j >= kMostTurnedCols || left + j >= tile.cols) break;
-        ColumnTiles::add_column(z[j], tile.coef + (left + j) * kOutputs, sums);
+        ThinTiles::add_column(z[j], tile.coef + (left + j) * kOutputs, sums);
       }
     }
-    ColumnTiles::store(sums, to, tile);
+    ThinTiles::store(sums, to, tile);
     x += kLanes * tile.pitch;
     to += kLanes * tile.scores_pitch;
   }

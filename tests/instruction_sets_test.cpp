@@ -42,8 +42,8 @@ TEST(InstructionSets, ThinRowsAreRight) { for_each_instruction_set(check_thin_ro
 /// The rows fill whole vectors, so the last load ends with the memory. Among the classes, the first
 /// block of any kernel is of one.
 void check_classes_and_a_target(Context& context, Index cols, std::span<const Format> formats) {
-  Matrix labels = random_labels(800, 3, 21);
-  std::fill_n(labels.data(), 520, 1.0);
+  Matrix labels = random_labels(1312, 3, 21);
+  std::fill_n(labels.data(), 1030, 1.0);
   const Matrix x = separated_features(labels, cols, 21);
   const Matrix targets = random_targets(x, 1, 21);
   for (const Format& format : formats) {
@@ -66,8 +66,8 @@ TEST(InstructionSets, EveryShortRowIsRightAtEveryPitch) {
 TEST(InstructionSets, ShortRowsAreRightForEveryPairOfClasses) {
   for_each_instruction_set([](Context& context) {
     for (const Index classes : {2, 7, 12, 13}) {
-      Matrix labels = random_labels(30'011, classes, 22);
-      std::fill_n(labels.data() + 9000, 1000, static_cast<double>(classes - 1));
+      Matrix labels = random_labels(100'011, classes, 22);
+      std::fill_n(labels.data() + 9000, 2500, static_cast<double>(classes - 1));
       for (Index cols = 1; cols <= 4; ++cols) {
         const Matrix x = separated_features(labels, cols, 22);
         for (const Index padding : {Index{0}, 4 - cols}) {
@@ -167,14 +167,16 @@ TEST(NarrowProducts, ASampleThatMissesTheMeansCostsNoDigits) {
 TEST(CpuThreads, WhichOneTakesASliceChangesNoBit) {
   Context context({.device = Device::cpu(), .threads = 3});
   const Matrix labels = random_labels(700'001, 4, 7);
-  const Stored x(context, separated_features(labels, 3, 7));
   const Stored stored_labels(context, labels, kLabelFormat);
-  const Moments first = compute_moments(context, x, {.labels = stored_labels});
-  EXPECT_TRUE(close(first.scatter(), reference::moments(x.values(), labels).scatter, 1e-13));
-  for (int run = 0; run < 10; ++run) {
-    const Moments again = compute_moments(context, x, {.labels = stored_labels});
-    EXPECT_EQ(again.scatter(), first.scatter());
-    EXPECT_EQ(again.means(), first.means());
+  for (const DType type : {DType::float64, DType::float32}) {
+    const Stored x(context, separated_features(labels, 3, 7), {type});
+    const Moments first = compute_moments(context, x, {.labels = stored_labels});
+    EXPECT_TRUE(close(first.scatter(), reference::moments(x.values(), labels).scatter, 1e-13));
+    for (int run = 0; run < 10; ++run) {
+      const Moments again = compute_moments(context, x, {.labels = stored_labels});
+      EXPECT_EQ(again.scatter(), first.scatter());
+      EXPECT_EQ(again.means(), first.means());
+    }
   }
 }
 

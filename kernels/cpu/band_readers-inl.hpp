@@ -57,8 +57,8 @@ class OneClassReader {
   static constexpr Index kSets = kByColumns && kForm.cols == 1 ? kRoundSteps : 1;
 
   /// `spare` holds the pilots. As a member, it would drag the sums into memory with it.
-  HWY_INLINE OneClassReader(const Band& band, const int* places, Index rows, Square& spare)
-      : line_(line_at(band.lines, places[0])), pitch_(band.pitch), pilots_(spare) {
+  HWY_INLINE OneClassReader(const Band& band, const RowClasses& classes, Index rows, Square& spare)
+      : line_(line_at(band.lines, classes.places[0])), pitch_(band.pitch), pilots_(spare) {
     for (Index j = 0; kByColumns && j < kForm.cols; ++j) {
       pilots_[j] = hn::Set(kDoubles, line_->pilot[j]);
     }
@@ -125,6 +125,9 @@ class OneClassReader {
   Vector sums_[kSums];
 };
 
+/// Narrower vectors take so few rows at a step that the prefetch costs more than it saves.
+inline constexpr bool kReadersFetchLabels = TALLFIT_AVX512;
+
 /// For rows of mixed classes. Each must be a vector to meet its class's pilot and sums, so columns
 /// that run down are turned twice, unless all classes have the same pilot.
 template <BandForm kForm, bool kOnePilot>
@@ -132,8 +135,8 @@ class MixedReader {
  public:
   static constexpr Index kSets = 1;
 
-  HWY_INLINE MixedReader(const Band& band, const int* places, Index /*rows*/, Square& spare)
-      : band_(band), places_(places), pilots_(spare) {
+  HWY_INLINE MixedReader(const Band& band, const RowClasses& classes, Index /*rows*/, Square& spare)
+      : band_(band), classes_(classes), pilots_(spare) {
     for (Index j = 0; kOnePilot && j < kForm.cols; ++j) {
       pilots_[j] = hn::Set(kDoubles, band.lines->pilot[j]);
     }
@@ -143,7 +146,11 @@ class MixedReader {
   HWY_INLINE void read(const T* from, Index /*step*/, Square& z, Take take) {
     // All else is loaded first: some CPUs make a load wait for every earlier store's address.
     ClassLine* lines[kLanes];
-    for (ClassLine*& line : lines) line = line_at(band_.lines, *places_++);
+    for (ClassLine*& line : lines) line = line_at(band_.lines, *classes_.places++);
+    if constexpr (kReadersFetchLabels) {
+      classes_.fetch_labels(0);
+      classes_.later_labels += kLanes * classes_.label_bytes;
+    }
     if constexpr (kOnePilot) {
       shift_columns(from, lines, z, take);
     } else {
@@ -205,7 +212,7 @@ class MixedReader {
   }
 
   Band band_;
-  const int* places_;
+  RowClasses classes_;  // From the next row on.
   Vector* pilots_;
   hn::Mask<Doubles> live_ = hn::FirstN(kDoubles, kForm.cols);
 };

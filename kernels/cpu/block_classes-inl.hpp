@@ -47,7 +47,6 @@ bool find_places(const MatrixView& labels, const ClassLookup lookup, Index first
   const Index stride = labels.row_stride();
   const auto find = [&]<class T>(const T* values) HWY_ATTR {
     const bool dense = offsets == nullptr && stride == 1;
-    if (dense) prefetch(values + 4 * count, count * sizeof(T));
     if (dense && lookup.labels == nullptr) {  // This form vectorises.
       RangeCheck<T> check(lookup.first, lookup.label_at(lookup.count - 1));
 #pragma GCC unroll 4
@@ -71,6 +70,10 @@ bool find_places(const MatrixView& labels, const ClassLookup lookup, Index first
   int differences = 0;
   for (const Index r : {count / 4, count / 2, count - 1}) differences |= places[r] ^ places[0];
   return differences == 0 && std::equal(places.begin() + 1, places.end(), places.begin());
+}
+
+inline void add_values(double* totals, const double* values, Index count) {
+  for (Index i = 0; i < count; ++i) totals[i] += values[i];
 }
 
 class BlockClasses {
@@ -116,6 +119,9 @@ class BlockClasses {
   void assign(const MatrixView& labels, RowBlock& block) {
     if (recent_rows_ >= kRecentRows) fold_recent();
     recent_rows_ += block.count;
+    if (classes_ > 1 && !block.listed && labels.row_stride() == 1) {
+      prefetch(labels.at(block.first + 4 * block.count, 0), block.count * size_of(labels.type));
+    }
 
     block.uniform = classes_ == 1 || find_places(labels, totals_.classes, block.first,
                                                  block.listed ? block.offset.data() : nullptr,
@@ -134,10 +140,6 @@ class BlockClasses {
 
  private:
   static constexpr Index kRecentRows = 8 * kBlockRows;
-
-  static void add_values(double* totals, const double* values, Index count) {
-    for (Index i = 0; i < count; ++i) totals[i] += values[i];
-  }
 
   void fold_recent() {
     recent_rows_ = 0;

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -39,10 +40,28 @@ HWY_INLINE ClassLine* line_at(ClassLine* lines, Index place) {
   return reinterpret_cast<ClassLine*>(reinterpret_cast<std::byte*>(lines) + place);
 }
 
+/// The classes of a block's rows.
+struct RowClasses {
+  const int* places;  ///< Of each row, or if they are `uniform`, of the first.
+  bool uniform;
+  /// A later block's labels. To ask for them all at once would stall the thinnest rows.
+  const std::byte* later_labels;
+  Index label_bytes;
+
+  /// Once for every 8 rows, or more often.
+  HWY_INLINE void fetch_labels(Index row) const {
+    __builtin_prefetch(later_labels + row * label_bytes);
+  }
+
+  HWY_INLINE void fetch_all_labels(Index rows) const {
+    if (label_bytes <= Index{sizeof(std::int64_t)}) prefetch(later_labels, rows * label_bytes);
+  }
+};
+
 class ClassLines {
  public:
   ClassLines(const Rows& rows, const ShiftedSums& totals)
-      : totals_(totals),
+      : pilots_(totals.pilots),
         width_(rows.width()),
         classes_(totals.classes.count),
         bands_(bands_of(rows)),
@@ -58,7 +77,7 @@ class ClassLines {
   Index classes() const { return classes_; }
 
   bool have_one_pilot() const {
-    return std::equal(totals_.pilots + width_, totals_.pilots + classes_ * width_, totals_.pilots);
+    return std::equal(pilots_ + width_, pilots_ + classes_ * width_, pilots_);
   }
 
   /// A line for each class, of the band that starts at this column of [X Y].
@@ -84,13 +103,14 @@ class ClassLines {
     });
   }
 
-  void fold_into_totals() const {
+  /// Adds the run's sums and weights.
+  void fold_into(double* class_sums, double* weights) const {
     for_each_line([&](Index index, Index k, Columns band) {
       const double* const sums = run_sums_.data() + index * kLanes;
-      for (Index j = 0; j < band.count; ++j) totals_.sums[k * width_ + band.first + j] += sums[j];
-      if (band.count < kLanes) totals_.weights[k] += sums[band.count];
+      for (Index j = 0; j < band.count; ++j) class_sums[k * width_ + band.first + j] += sums[j];
+      if (band.count < kLanes) weights[k] += sums[band.count];
     });
-    for (Index k = 0; k < classes_; ++k) totals_.weights[k] += static_cast<double>(members_[k]);
+    for (Index k = 0; k < classes_; ++k) weights[k] += static_cast<double>(members_[k]);
   }
 
  private:
@@ -116,7 +136,7 @@ class ClassLines {
     }
   }
 
-  ShiftedSums totals_;
+  const double* pilots_;
   Index width_;
   Index classes_;
   std::vector<Columns> bands_;

@@ -58,10 +58,11 @@ class DotForm final : public ThinForm {
 
   void add(const ThinBlock& block) override {
     const Index rounds = block.count / kThinRoundRows;
+    if (block.classes.uniform || !kReadersFetchLabels) block.classes.fetch_all_labels(block.count);
     for (const BandStep& step : bands_) {
       const auto* const values = static_cast<const std::byte*>(step.values.data);
-      (block.uniform ? step.for_one_class : step.for_classes)(
-          step.band, values + block.first * step.row_bytes, block.places, rounds);
+      (block.classes.uniform ? step.for_one_class : step.for_classes)(
+          step.band, values + block.first * step.row_bytes, block.classes, rounds);
     }
     const std::byte* const x = x_.at(block.first, 0);
     for (const TileStep& step : tiles_) step.add(step.tile, x, rounds);
@@ -94,6 +95,7 @@ class DotForm final : public ThinForm {
 
   static constexpr Index kMostCols = 56;
   static constexpr Index kLeastBlockBytes = 4096;
+  static constexpr Index kLongBlockRows = 256;
   /// A band takes about as long as so many tiles.
   static constexpr Index kBandTiles = 2;
 
@@ -105,9 +107,10 @@ class DotForm final : public ThinForm {
   }
 
   static Index block_rows_for(const Rows& rows, bool one_pilot) {
+    if (TALLFIT_AVX512 && rows.width() <= kSide) return 2 * kLongBlockRows;  // These need no tile.
     const Index least_bytes = kLeastBlockBytes * (reads_in_place(rows, one_pilot) ? 2 : 1);
     const Index least_rows = least_bytes / (rows.width() * size_of(rows.x.type));
-    return round_up(std::clamp<Index>(least_rows, 128, kMostBlockRows), kThinRoundRows);
+    return round_up(std::clamp<Index>(least_rows, 128, kLongBlockRows), kThinRoundRows);
   }
 
   template <bool kStores>
@@ -205,7 +208,10 @@ class DotForm final : public ThinForm {
   }
 
   /// The first band reads a whole block in a moment, so one block ahead would be late for its end.
-  static Index lead_for(Index block_bytes) { return block_bytes * 3 / 2; }
+  /// Blocks longer than kLongBlockRows have no tiles to wait for, and need no more lead.
+  Index lead_for(Index block_bytes) const {
+    return block_bytes * std::min<Index>(block_rows_, kLongBlockRows) / block_rows_ * 3 / 2;
+  }
 
   /// A band can fetch its own next block, but then memory would be idle during the tiles. So they
   /// take their share: of the rows, or if columns run down, of each band that is over half full.

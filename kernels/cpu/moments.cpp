@@ -189,9 +189,14 @@ void sum_slices(Workers& workers, const Slicing& slicing, Index count, Index uni
 
 void add_thin_rows(const Rows& rows, Index count, const ShiftedSums& totals, int threads) {
   const Slicing slicing(count, rows.width(), totals, threads);
-  std::vector<ThinSums> workers;
+  std::vector<ThinSums> sums;
+  sums.reserve(slicing.teams);  // Their forms point into them.
+  for (Index thread = 0; thread < slicing.teams; ++thread) sums.emplace_back(rows, totals);
+  if (slicing.slices == slicing.teams) return sum_slices(sums, slicing, count, kThinRoundRows);
+  std::vector<ThinSlice> workers;
   workers.reserve(slicing.slices);
-  for (Index slice = 0; slice < slicing.slices; ++slice) workers.emplace_back(rows, totals);
+  for (Index slice = 0; slice < slicing.slices; ++slice)
+    workers.emplace_back(sums, totals, rows.width());
   sum_slices(workers, slicing, count, kThinRoundRows);
 }
 

@@ -64,9 +64,11 @@ class PairForm final : public ThinForm {
     visit_float_type(x_.type, [&]<class T>(T) HWY_ATTR {
       if constexpr (sizeof(T) <= 4) {
         if (is_full()) {
-          block.uniform ? add_pairs<T, true, false>(block) : add_pairs<T, true, true>(block);
+          block.classes.uniform ? add_pairs<T, true, false>(block)
+                                : add_pairs<T, true, true>(block);
         } else {
-          block.uniform ? add_pairs<T, false, false>(block) : add_pairs<T, false, true>(block);
+          block.classes.uniform ? add_pairs<T, false, false>(block)
+                                : add_pairs<T, false, true>(block);
         }
       }
     });
@@ -148,7 +150,7 @@ class PairForm final : public ThinForm {
 #pragma GCC unroll 2
     for (Index row = 0; row < block.count; row += 2 * kLanes) {
       const auto places =
-          hn::LoadU(kHalves, reinterpret_cast<const std::uint32_t*>(block.places + row));
+          hn::LoadU(kHalves, reinterpret_cast<const std::uint32_t*>(block.classes.places + row));
       const auto seconds = hn::ShiftRight<32>(hn::BitCast(kWholes, places));
       hn::Store(hn::Add(first_line, hn::Add(hn::MulEven(places, classes), seconds)), kWholes,
                 reinterpret_cast<std::uint64_t*>(lines + row / 2));
@@ -160,7 +162,7 @@ class PairForm final : public ThinForm {
     constexpr Index kProducts = kFull ? kDistances : kDistances - 1;
     HWY_ALIGN ClassLine* lines[kMostBlockRows / 2];
     if constexpr (kMixed) find_lines(block, lines);
-    ClassLine* const only_line = line_at(pairs_.data(), block.places[0] * (classes_ + 1));
+    ClassLine* const only_line = line_at(pairs_.data(), block.classes.places[0] * (classes_ + 1));
     const hn::Mask<Doubles> live{static_cast<std::uint8_t>(live_)};
     const Picks<double> rotations[] = {rotations_[0], rotations_[1], rotations_[2]};
     const Index step = 2 * pitch_;
@@ -170,6 +172,7 @@ class PairForm final : public ThinForm {
     zero(totals);
     for (Index first = 0; first < block.count / 2; first += kPairsAtOnce) {
       prefetch(from + kAheadBytes / sizeof(T), kPairsAtOnce * kLanes * sizeof(T));
+      for (const Index row : {2 * first, 2 * first + kPairsAtOnce}) block.classes.fetch_labels(row);
       // All else is loaded first, so that it need not wait for the addresses of the stores.
       ClassLine* line[kPairsAtOnce];
       Vector z[kPairsAtOnce];

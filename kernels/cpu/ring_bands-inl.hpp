@@ -64,12 +64,13 @@ class RingBands {
 
   void add(const ThinBlock& block) const {
     if (y_.cols > 0) {
-      add_targets_(target_band_, y_.at(block.first, 0), block.places, block.count / kThinRoundRows);
+      add_targets_(target_band_, y_.at(block.first, 0), block.classes,
+                   block.count / kThinRoundRows);
     }
     for (Index index = 0; index < count(); ++index) {
       const Step& step = steps_[index];
-      (block.uniform ? step.for_one_class : step.for_classes)(
-          step.band, turner_->rows_of(block.first, block.count, index * kCols), block.places,
+      (block.classes.uniform ? step.for_one_class : step.for_classes)(
+          step.band, turner_->rows_of(block.first, block.count, index * kCols), block.classes,
           block.count);
     }
   }
@@ -81,7 +82,7 @@ class RingBands {
   }
 
  private:
-  using Kernel = void (*)(const RingBand&, const std::byte*, const int*, Index);
+  using Kernel = void (*)(const RingBand&, const std::byte*, const RowClasses&, Index);
 
   struct Step {
     RingBand band;

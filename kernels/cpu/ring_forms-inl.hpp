@@ -36,8 +36,7 @@ class RingForm final : public ThinForm {
 
   RingForm(const Rows& rows, ClassLines& lines)
       : x_(rows.x),
-        block_rows_(runs_down(x_) && x_.type == DType::float64 ? kTurnedDoublesRows
-                                                               : kMostBlockRows),
+        block_rows_(block_rows_for(rows, lines.classes())),
         turner_(x_, block_rows_),
         fetches_(x_, block_rows_),
         band_(rows, lines, {.turner = &turner_, .block_rows = block_rows_, .fetches = &fetches_}) {}
@@ -48,12 +47,16 @@ class RingForm final : public ThinForm {
 
   void add(const ThinBlock& block) override {
     fetches_.origin = x_.at(block.first, 0);
+    if (block.classes.uniform) block.classes.fetch_all_labels(block.count);
     band_.add(block);
   }
 
  private:
   /// Nothing is fetched during a turn, so rows that wait for memory take short ones.
-  static constexpr Index kTurnedDoublesRows = 64;
+  static Index block_rows_for(const Rows& rows, Index classes) {
+    if (runs_down(rows.x)) return rows.x.type == DType::float64 ? 64 : 256;
+    return classes > 1 ? kMostBlockRows : kMostBlockRows / 2;
+  }
 
   MatrixView x_;
   Index block_rows_;
@@ -96,6 +99,7 @@ class RingPanelForm final : public ThinForm {
   void add(const ThinBlock& block) override {
     ahead_ = {x_.row_range(block.first + block.count, block.count),
               strips_.ticks() + bands_.count() * kBlockRows / kRoundDepth};
+    block.classes.fetch_all_labels(block.count);
     bands_.add(block);
     const StripPanel<double> panel{panel_.data()};
     strips_.add_products(panel, panel, block.count, sums_.data(), ahead_);

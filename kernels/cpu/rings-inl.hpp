@@ -96,10 +96,9 @@ enum class RingRows { one_class, with_target, mixed };
 template <class T, Index kSize, Index kCount, RingRows kRows, bool kStores>
 class RingLoop {
  public:
-  /// `places` has the class of each row, or unless they are mixed, of the first.
-  static HWY_NOINLINE void add(const RingBand& band, const std::byte* values, const int* places,
-                               Index rows) {
-    RingLoop loop(band, reinterpret_cast<const T*>(values), places);
+  static HWY_NOINLINE void add(const RingBand& band, const std::byte* values,
+                               const RowClasses& classes, Index rows) {
+    RingLoop loop(band, reinterpret_cast<const T*>(values), classes);
     if constexpr (kStores) {
       Lookahead::Pacer ahead(*band.ahead);
       for (Index top = 0; top < rows; top += kRoundDepth) {
@@ -137,10 +136,10 @@ class RingLoop {
     ClassLine* lines[kCount];  ///< If the rows are mixed.
   };
 
-  HWY_INLINE RingLoop(const RingBand& band, const T* values, const int* places)
+  HWY_INLINE RingLoop(const RingBand& band, const T* values, const RowClasses& classes)
       : band_(band),
         from_(values),
-        places_(places),
+        classes_(classes),
         live_(hn::FirstN(kTag, band.cols - (kCount - 1) * kWidth)) {
 #pragma GCC unroll 4
     for (Index set = 0; set < kSets; ++set) {
@@ -153,7 +152,7 @@ class RingLoop {
   }
 
   HWY_INLINE ClassLine* line_of(Index ring, Index row) const {
-    return line_at(band_.lines[ring], places_[row]);
+    return line_at(band_.lines[ring], classes_.places[row]);
   }
 
   static HWY_INLINE Ring rotated(Ring values, Index steps) {
@@ -175,6 +174,7 @@ class RingLoop {
 #pragma GCC unroll 1
     for (Index top = first; top < last; top += kRowsAtOnce) {
       if constexpr (!kStores) {
+        if constexpr (kMixed) classes_.fetch_labels(top);
         prefetch(origin + offsets[top], kRowsAtOnce * kCount * kWidth * sizeof(T));
       }
 #pragma GCC unroll 4
@@ -252,7 +252,7 @@ class RingLoop {
 
   RingBand band_;
   const T* from_;
-  const int* places_;
+  RowClasses classes_;
   hn::Mask<Tag> live_;  // Of the last ring.
   Ring pilots_[kCount];
   Ring totals_[kSets][kCount];

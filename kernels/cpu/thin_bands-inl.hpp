@@ -25,14 +25,13 @@ namespace tallfit::cpu::HWY_NAMESPACE {
 /// So many of a band's first columns are multiplied with each other.
 constexpr Index corner_of(Index cols) { return kLanes < kSide ? 0 : std::min(cols, kSide); }
 
-/// `places` has the class of each row, or for one class, of the first.
 template <class Reader, class T, BandForm kForm>
-void add_band(const Band& given, const std::byte* values, const int* places, Index rounds) {
+void add_band(const Band& given, const std::byte* values, const RowClasses& classes, Index rounds) {
   constexpr Index kCorner = corner_of(kForm.cols);
   constexpr Index kSets = Reader::kSets;
   const Band band = given;
   Square spare;
-  Reader reader(band, places, rounds * kThinRoundRows, spare);
+  Reader reader(band, classes, rounds * kThinRoundRows, spare);
   const T* from = reinterpret_cast<const T*>(values);
   const std::byte* ahead = values + band.fetch.start;
   double* to = band.panel;
@@ -69,7 +68,7 @@ void add_band(const Band& given, const std::byte* values, const int* places, Ind
   sums.flush(band.sums);
 }
 
-using BandKernel = void (*)(const Band&, const std::byte*, const int*, Index);
+using BandKernel = void (*)(const Band&, const std::byte*, const RowClasses&, Index);
 
 template <template <BandForm> class Reader, bool kStores, bool kBorrows>
 BandKernel band_kernel(const MatrixView& view) {

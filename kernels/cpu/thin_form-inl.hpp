@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include "kernels/cpu/class_lines-inl.hpp"
 #include "kernels/cpu/squares-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,15 +21,15 @@ constexpr bool is_dense(const MatrixView& x) {
 
 struct ThinBlock {
   Index first;
-  Index count;        ///< Whole rounds of rows.
-  const int* places;  ///< The class of each row, or if they are `uniform`, of the first.
-  bool uniform;
+  Index count;  ///< Whole rounds of rows.
+  RowClasses classes;
 };
 
-/// One slice's products. It is made for some rows and their ClassLines, and adds to those too.
+/// One thread's products. It is made for some rows and their ClassLines, and adds to those too. It
+/// prefetches the rows and the labels.
 class ThinForm {
  public:
-  static constexpr Index kMostBlockRows = 256;
+  static constexpr Index kMostBlockRows = 1024;
 
   ThinForm() = default;
   ThinForm(const ThinForm&) = delete;

@@ -1,4 +1,4 @@
-// One slice's moments, for thin rows of few classes with no weights. Compiled once for each Highway
+// The moments of thin rows of few classes with no weights. Compiled once for each Highway
 // target.
 #if defined(TALLFIT_CPU_THIN_SUMS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALLFIT_CPU_THIN_SUMS_INL
@@ -8,6 +8,8 @@
 #endif
 
 #include <hwy/highway.h>
+
+#include <omp.h>
 
 #include <algorithm>
 #include <array>
@@ -23,6 +25,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace tallfit::cpu::HWY_NAMESPACE {
 
+/// One thread's.
 class ThinSums {
  public:
   /// How many of the first rows it can sum: none, or all but a few.
@@ -63,12 +66,19 @@ class ThinSums {
     if (folder.rank == 0) form_->fold_into(totals_.products);
   }
 
-  void fold_the_rest() const { lines_.fold_into_totals(); }
+  void fold_the_rest() const { lines_.fold_into(totals_.sums, totals_.weights); }
+
+  /// In place of those two.
+  void fold_into(double* weights, double* sums, double* products) const {
+    lines_.fold_into(sums, weights);
+    form_->fold_into(products);
+  }
 
  private:
   using FormMaker = std::unique_ptr<ThinForm> (*)(const Rows&, ClassLines&);
 
   static constexpr Index kRecentBlocks = 16;  // Between folds of the lines, to keep rounding small.
+  static constexpr Index kLabelLeadRows = ThinForm::kMostBlockRows;
 
   static bool suits(const Rows& rows, const ShiftedSums& totals) {
     const Index classes = totals.classes.count;
@@ -99,13 +109,56 @@ class ThinSums {
     const bool uniform = lines_.classes() == 1 ||
                          find_places<sizeof(ClassLine)>(rows_.labels, totals_.classes, first,
                                                         nullptr, std::span(places).first(count));
-    form_->add({first, count, places.data(), uniform});
+    const MatrixView& labels = rows_.labels;
+    const Index label_bytes = lines_.classes() > 1 ? labels.row_stride() * size_of(labels.type) : 0;
+    const auto* const later_labels =
+        static_cast<const std::byte*>(labels.data) + (first + kLabelLeadRows) * label_bytes;
+    form_->add({first, count, {places.data(), uniform, later_labels, label_bytes}});
   }
 
   Rows rows_;
   ShiftedSums totals_;
   ClassLines lines_;
   std::unique_ptr<ThinForm> form_;
+};
+
+/// One of a thread's several slices. It keeps only its sums, which cost less to set up than a form.
+class ThinSlice {
+ public:
+  ThinSlice(std::span<ThinSums> threads, const ShiftedSums& totals, Index width)
+      : threads_(threads),
+        totals_(totals),
+        width_(width),
+        weights_(totals.classes.count),
+        sums_(totals.classes.count * width),
+        products_(width * width) {}
+
+  void sum_run(Index first, Index last) const {
+    ThinSums& thread = threads_[omp_get_thread_num()];
+    thread.sum_run(first, last);
+    for (const Workspace* memory : {&weights_, &sums_, &products_}) memory->clear();
+    thread.fold_into(weights_.data(), sums_.data(), products_.data());
+  }
+
+  void fold_triangle(Share folder) const {
+    for (Index i = folder.rank; i < width_; i += folder.size) {
+      const Index diagonal = i * width_ + i;
+      add_values(totals_.products + diagonal, products_.data() + diagonal, width_ - i);
+    }
+  }
+
+  void fold_the_rest() const {
+    add_values(totals_.weights, weights_.data(), totals_.classes.count);
+    add_values(totals_.sums, sums_.data(), totals_.classes.count * width_);
+  }
+
+ private:
+  std::span<ThinSums> threads_;
+  ShiftedSums totals_;
+  Index width_;
+  Workspace weights_;
+  Workspace sums_;
+  Workspace products_;
 };
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

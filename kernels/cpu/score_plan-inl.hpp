@@ -47,6 +47,7 @@ class ScorePlan {
     std::copy_n(map.centre, x.cols, centre.data());
     std::copy_n(map.bias, outputs, bias.data());
     if (down) {
+      // NOLINTNEXTLINE(bugprone-branch-clone): the two differ only on AVX-512.
       x.cols <= kMostThinCols ? make_bundles<ThinTiles>(map, x) : make_bundles<PairedTiles>(map, x);
       if (turn.tile != nullptr) bundles[0].for_x = turn.tile;
       cut_columns(x);
@@ -138,7 +139,7 @@ class ScorePlan {
   /// spread the cost of loading and storing the sums.
   void cut_columns(const MatrixView& x) {
     row_unit = PairedTiles::kRowUnit;
-    const Index uncrowded = !TALLFIT_AVX512 && crowd_the_cache(x) ? 6 : 16;
+    const Index uncrowded = kLanes < 8 && crowd_the_cache(x) ? 6 : 16;
     chunk_cols = runs_down(x) ? even_share(x.cols, outputs <= 3 ? 8 : uncrowded) : x.cols;
     const Index most_rows = TALLFIT_AVX512 && size_of(x.type) <= 4 ? 256 : 128;
     piece_rows = round_up(std::clamp<Index>(kPieceScores / outputs, 32, most_rows), row_unit);

@@ -175,7 +175,7 @@ struct ColumnTiles {
 };
 
 using PairedTiles = ColumnTiles<kPair>;
-/// For few columns. Only AVX-512 has the registers to use each coefficient for two vectors.
+/// For few columns. On AVX-512, taking pairs apart would cost them more than pairing saves.
 using ThinTiles = ColumnTiles<TALLFIT_AVX512 ? 1 : kPair>;
 
 }  // namespace tallfit::cpu::HWY_NAMESPACE

@@ -16,10 +16,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <vector>
 
 #include "kernels/cpu/class_lines-inl.hpp"
 #include "kernels/cpu/lookahead.hpp"
-#include "kernels/cpu/row_fetches.hpp"
+#include "kernels/cpu/squares-inl.hpp"
 #include "kernels/cpu/tile_product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -76,6 +77,25 @@ struct Rings {
     const auto [a, b] = product;
     return !kOdd && a.ring == b.ring && b.steps - a.steps == kHalfTurn && lane % 2 == 1;
   }
+};
+
+/// What a loop without a panel prefetches: at each row, about a row's worth of bytes. Columns that
+/// run down are fetched one after another, a block's length of each.
+struct RowFetches {
+  RowFetches(const MatrixView& x, Index block_rows) : offsets(block_rows) {
+    constexpr Index kRowsAheadBytes = 8192;
+    constexpr Index kColumnAheadBytes = 1024;
+    const bool down = runs_down(x);
+    for (Index row = 0; row < block_rows; ++row) {
+      const Index done = row * x.cols;
+      const Index place =
+          down ? done / block_rows * x.col_stride() + done % block_rows : row * x.row_stride();
+      offsets[row] = place * size_of(x.type) + (down ? kColumnAheadBytes : kRowsAheadBytes);
+    }
+  }
+
+  const std::byte* origin = nullptr;  ///< The block's first value.
+  std::vector<Index> offsets;
 };
 
 struct RingBand {

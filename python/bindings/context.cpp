@@ -41,7 +41,10 @@ void bind_devices(nb::module_& module) {
   nb::class_<GpuInfo>(module, "GpuInfo")
       .def_ro("device", &GpuInfo::device)
       .def_ro("name", &GpuInfo::name)
-      .def_ro("memory_bytes", &GpuInfo::memory_bytes);
+      .def_ro("compute_capability", &GpuInfo::compute_capability)
+      .def_ro("multiprocessors", &GpuInfo::multiprocessors)
+      .def_ro("memory_bytes", &GpuInfo::memory_bytes)
+      .def_ro("float64_tensor_cores", &GpuInfo::float64_tensor_cores);
   nb::class_<DeviceList>(module, "DeviceList")
       .def_prop_ro("threads", [](const DeviceList& list) { return list.cpu.threads; })
       .def_prop_ro("instruction_set",

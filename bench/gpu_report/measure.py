@@ -1,4 +1,4 @@
-"""The first call: the card, the checks, the ceilings, the cases and their profiles, in that order."""
+"""The first call: the card, the checks, the ceilings, the cases and then their profiles."""
 
 import datetime
 import platform

@@ -1,8 +1,8 @@
 find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 
-# These only read flags and write JSON, and their headers take long to optimise.
-set_source_files_properties(main.cpp compare_cublas.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# It only reads flags, and its headers take long to optimise.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(tallfit_bench
   baselines.cpp
@@ -17,11 +17,3 @@ add_library(plain_fits MODULE plain_fits.cpp)
 tallfit_set_flags(plain_fits)
 target_link_libraries(plain_fits PRIVATE tallfit::tallfit)
 add_dependencies(tallfit_bench plain_fits)
-
-if(TALLFIT_HAS_CUDA)
-  add_executable(compare_cublas compare_cublas.cpp cublas_pipeline.cu)
-  tallfit_set_flags(compare_cublas)
-  target_link_libraries(compare_cublas PRIVATE tallfit_measure tallfit_objects CLI11::CLI11
-                                               CUDA::cublas CUDA::cusolver)
-  add_dependencies(tallfit_bench compare_cublas)
-endif()

@@ -69,7 +69,7 @@ def generate(shape: Shape) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     random.random(out=X, dtype=X.dtype)
     y = random.random(shape.rows, X.dtype)
     labels = random.integers(CLASSES, size=shape.rows)
-    plant(np, X, y, labels)
+    plant(X, y, labels)
     return X, {"regression": y, "lda": labels}
 
 
@@ -111,7 +111,7 @@ def main() -> None:
         X, targets = generate(shape)
         for fit in flags.fit:
             chosen = {name: fits[fit][name] for name in [OURS, *names] if name in fits[fit]}
-            truth = reference(np, fit, X, targets[fit])
+            truth = reference(fit, X, targets[fit])
             contest.run(shape, fit + note, chosen, X, targets[fit], truth)
 
     for shape in shapes_of(flags):

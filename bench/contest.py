@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import math
 import statistics
 import time
 from collections import defaultdict
@@ -11,10 +10,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from problems import Array, Shape
+from problems import Shape
 
-# Takes X and the targets or labels, and returns `coef_` in host memory: so it has finished.
-Fit = Callable[[Array, Array], np.ndarray]
+# Takes X and the targets or labels, and returns `coef_`.
+Fit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 OURS = "tallfit"
 ROUNDS = 8
@@ -28,7 +27,7 @@ MOST_ERROR = 1e-9
 
 
 class Skipped(Exception):
-    """A library cannot run here, or on this problem."""
+    """A library cannot run here."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Result:
     seconds: float  # The best run.
     runs: int
     error: float  # The largest in a coefficient, over the largest coefficient.
-    over_tallfit: float | None
+    over_tallfit: float
 
 
 class Contest:
@@ -59,30 +58,32 @@ class Contest:
         self._save()
 
     def run(
-        self, shape: Shape, fit: str, fits: dict[str, Fit], X: Array, y: Array, truth: np.ndarray
+        self,
+        shape: Shape,
+        fit: str,
+        fits: dict[str, Fit],
+        X: np.ndarray,
+        y: np.ndarray,
+        truth: np.ndarray,
     ) -> None:
         """Turns are short, so that a busy spell of the host falls on every library."""
         times: dict[str, list[float]] = {library: [] for library in fits}
         answers: dict[str, np.ndarray] = {}
         few = slice(2 * shape.cols + 100)
         for _, library in itertools.product(range(1 if self._quick else ROUNDS), fits):
-            if library not in times or sum(times[library]) > MOST_SECONDS:
+            if sum(times[library]) > MOST_SECONDS:
                 continue
-            try:
-                if not times[library]:
-                    fits[library](X[few], y[few])  # Loads its code, and starts its threads.
-                answers[library] = self._take_turn(fits[library], X, y, times[library])
-            except Skipped as why:
-                self.skip(library, f"{shape.rows:,} × {shape.cols} in {shape.type}: {why}")
-                del times[library]
+            if not times[library]:
+                fits[library](X[few], y[few])  # Loads its code, and starts its threads.
+            answers[library] = self._take_turn(fits[library], X, y, times[library])
 
         for library, runs in times.items():
             error = float(np.abs(answers[library] - truth).max() / np.abs(truth).max())
-            ratio = min(runs) / min(times[OURS]) if OURS in times else None
+            ratio = min(runs) / min(times[OURS])
             self._results.append(Result(shape, fit, library, min(runs), len(runs), error, ratio))
             print(
                 f"| {shape.rows:,} × {shape.cols} | {shape.type} | {shape.layout} | {fit} "
-                f"| {library} | {1e3 * min(runs):.3f} | {len(runs)} | {ratio or math.nan:.2f} "
+                f"| {library} | {1e3 * min(runs):.3f} | {len(runs)} | {ratio:.2f} "
                 f"| {error:.0e} |",
                 flush=True,
             )
@@ -102,7 +103,7 @@ class Contest:
         if any(r.library == OURS and not r.error < MOST_ERROR for r in self._results):
             raise SystemExit("tallfit and the float64 reference disagree")
 
-    def _take_turn(self, fit: Fit, X: Array, y: Array, times: list[float]) -> np.ndarray:
+    def _take_turn(self, fit: Fit, X: np.ndarray, y: np.ndarray, times: list[float]) -> np.ndarray:
         time.sleep(0 if self._quick else SETTLE_SECONDS)
         end_of_turn = time.perf_counter() + (0 if self._quick else TURN_SECONDS)
         while True:
@@ -116,8 +117,7 @@ class Contest:
     def _summary(self) -> list[dict[str, object]]:
         groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
         for result in self._results:
-            if result.over_tallfit is not None:
-                groups[result.fit, result.library].append(result)
+            groups[result.fit, result.library].append(result)
         return [
             {
                 "fit": fit,

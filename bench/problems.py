@@ -1,15 +1,11 @@
-"""The problems that the comparisons pose, and their answers in float64."""
+"""The problems that the comparison poses, and their answers in float64."""
 
 import argparse
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
 
 import numpy as np
-
-Array = Any  # Of NumPy or of PyTorch: `xp` is the one or the other.
 
 CLASSES = 10
 STANDARD_SHAPES = [(4_000_000, 16), (1_000_000, 64), (250_000, 256), (60_000, 1024)]
@@ -44,43 +40,40 @@ def add_shape_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--shrink", type=int, default=1, help="divide the rows by this")
 
 
-def shapes_of(
-    flags: argparse.Namespace, row_factor: int = 1, most_bytes: int = 2**63
-) -> Iterator[Shape]:
-    """Those that are still tall after their rows are scaled."""
+def shapes_of(flags: argparse.Namespace) -> Iterator[Shape]:
+    """Those that are still tall after their rows are divided by --shrink."""
     sizes = itertools.chain(*flags.shape)
     for layout, (rows, cols), type_name in itertools.product(flags.layout, sizes, flags.type):
-        most_rows = most_bytes // (cols * np.dtype(type_name).itemsize)
-        scaled = min(rows * row_factor // flags.shrink, most_rows)
+        scaled = rows // flags.shrink
         if scaled >= 4 * (cols + CLASSES):
             yield Shape(scaled, cols, type_name, layout)
 
 
-def blocks_of(X: Array) -> Iterator[slice]:
+def blocks_of(X: np.ndarray) -> Iterator[slice]:
     """Runs of rows that are small enough to copy."""
     step = max(1, 2**22 // X.shape[1])
     return (slice(first, first + step) for first in range(0, len(X), step))
 
 
-def plant(xp: ModuleType, X: Array, y: Array, labels: Array) -> None:
+def plant(X: np.ndarray, y: np.ndarray, labels: np.ndarray) -> None:
     """Gives X, which holds noise, an offset and class means, and adds a linear signal to y."""
-    columns = xp.arange(X.shape[1], device=X.device)
-    slopes = xp.asarray(columns % 3 - 1, dtype=X.dtype)
+    columns = np.arange(X.shape[1])
+    slopes = np.asarray(columns % 3 - 1, dtype=X.dtype)
     for block in blocks_of(X):
         X[block] += 3 + 0.5 * (columns % CLASSES == labels[block, None])
         y[block] += X[block] @ slopes
 
 
-def reference(xp: ModuleType, fit: str, X: Array, target: Array) -> Array:
+def reference(fit: str, X: np.ndarray, target: np.ndarray) -> np.ndarray:
     """scikit-learn's `coef_`, by two passes in float64."""
 
-    def wide(values: Array) -> Array:
-        return xp.asarray(values, dtype=xp.float64)
+    def wide(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values, dtype=np.float64)
 
-    groups = xp.arange(CLASSES if fit == "lda" else 1, device=X.device)
+    groups = np.arange(CLASSES if fit == "lda" else 1)
 
-    def membership(block: slice) -> Array:
-        labels = target[block] if fit == "lda" else xp.zeros_like(target[block])
+    def membership(block: slice) -> np.ndarray:
+        labels = target[block] if fit == "lda" else np.zeros_like(target[block])
         return wide(labels[:, None] == groups)
 
     counts = sum(membership(block).sum(0) for block in blocks_of(X))
@@ -93,5 +86,5 @@ def reference(xp: ModuleType, fit: str, X: Array, target: Array) -> Array:
         scatter += centred.T @ centred
         cross += (wide(target[block]) - target_mean) @ centred
     if fit == "regression":
-        return xp.linalg.solve(scatter, cross)
-    return xp.linalg.solve(scatter / len(X), (means - sums.sum(0) / len(X)).T).T
+        return np.linalg.solve(scatter, cross)
+    return np.linalg.solve(scatter / len(X), (means - sums.sum(0) / len(X)).T).T

@@ -14,8 +14,7 @@ std::vector<Shape> scaled_shapes(std::span<const Size> sizes, DType type, Layout
                                  const Scale& scale) {
   std::vector<Shape> shapes;
   for (const auto [full_rows, cols] : sizes) {
-    const double row_bytes = bytes_per_row(cols, type) + scale.spare_row_bytes +
-                             scale.spare_cell_bytes * static_cast<double>(cols);
+    const double row_bytes = bytes_per_row(cols, type) + scale.spare_row_bytes;
     const Index rows = std::min(full_rows * scale.row_factor / scale.shrink,
                                 static_cast<Index>(scale.most_bytes / row_bytes));
     if (rows >= 4 * (cols + kClasses)) shapes.push_back({rows, cols, type, layout});

@@ -41,9 +41,8 @@ double bytes_per_row(Index cols, DType type);
 
 struct Scale {
   Index row_factor = 1;
-  double most_bytes;            ///< Of the rows,
-  double spare_row_bytes = 0;   ///< and of this much more for each row,
-  double spare_cell_bytes = 0;  ///< and for each value.
+  double most_bytes;           ///< This bounds the rows and their spare bytes together.
+  double spare_row_bytes = 0;  ///< Each row's results take this much.
   Index shrink = 1;
 };
 

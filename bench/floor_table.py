@@ -54,7 +54,7 @@ def print_table(keys: list[str], cells: dict[str, dict[str, list[str]]]) -> None
     print()
 
 
-def print_device(runs: list[dict]) -> None:
+def print_tables(runs: list[dict]) -> None:
     by_shape: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     by_group: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for case, ratios in best_ratios(runs).items():
@@ -73,12 +73,7 @@ def print_device(runs: list[dict]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", type=Path, help="from tallfit_bench --benchmark_out")
-    by_device = defaultdict(list)
-    for run in json.loads(parser.parse_args().suite.read_text())["benchmarks"]:
-        by_device[run["name"].split("/")[0]].append(run)
-    for device, runs in by_device.items():
-        print(f"## {device}\n")
-        print_device(runs)
+    print_tables(json.loads(parser.parse_args().suite.read_text())["benchmarks"])
 
 
 if __name__ == "__main__":

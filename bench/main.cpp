@@ -1,4 +1,4 @@
-// Each pass and each whole fit beside its floor. docs/benchmarks.md gives the method.
+// Each pass and each whole fit on the CPU, beside its floor. docs/benchmarks.md gives the method.
 //
 //   tallfit_bench [--shrink=N] [--rounds=N] [--benchmark_filter=REGEX] [--benchmark_out=FILE]
 #include <benchmark/benchmark.h>
@@ -20,11 +20,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   bench::Suite suite(shrink, rounds);
-  suite.add_device(Device::cpu(), 1, 4e9);
-  if (const DeviceList list = list_devices(); !list.gpus.empty()) {
-    suite.add_device(Device::cuda(), bench::kGpuRowFactor,
-                     0.6 * static_cast<double>(list.gpus[0].memory_bytes));
-  }
+  suite.add_benchmarks();
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 } catch (const std::exception& error) {

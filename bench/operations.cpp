@@ -25,7 +25,7 @@ Job gradient_job(Workload& work, Index vectors) {
   const Index size = work.x.cols + 1;
   const auto memory =
       std::make_shared<DeviceBuffer<double>>(work.context, std::vector(2 * vectors * size, 0.5));
-  const OutputView both = row_major(memory->data(), 2 * vectors, size).on(work.x.device);
+  const OutputView both = row_major(memory->data(), 2 * vectors, size);
   Job job{[&work, memory, both, vectors] {
             cost_and_gradient(work.context, {work.x, work.y}, both.row_range(0, vectors), {},
                               both.row_range(vectors, vectors));

@@ -13,7 +13,7 @@ namespace tallfit::bench {
 struct Job {
   std::function<void()> run;
   Cost cost;
-  std::function<void()> baseline = {};  ///< Timed on the CPU only.
+  std::function<void()> baseline = {};
   bool interleaves = false;  ///< The baseline is as quick, so it can run as often, in turn.
 };
 

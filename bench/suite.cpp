@@ -17,36 +17,36 @@ namespace {
 /// Longer than OpenMP's threads spin. A virtual machine's host may move cores that have gone idle,
 /// and where they land can halve their bandwidth, so busy cores would stay in one place throughout.
 constexpr std::chrono::milliseconds kPause{20};
+constexpr double kMostBytes = 4e9;
 
 }  // namespace
 
-void Suite::add_device(Device device, Index row_factor, double most_bytes) {
+void Suite::add_benchmarks() {
   std::vector<Size> sizes(kStandardSizes.begin(), kStandardSizes.end());
   sizes.insert(sizes.end(), kOddSizes.begin(), kOddSizes.end());
   std::vector<Shape> shapes;
   for (const Layout layout : {Layout::row_major, Layout::column_major}) {
     for (const DType type : {DType::float32, DType::float64}) {
-      const Scale scale{.row_factor = row_factor,
-                        .most_bytes = most_bytes,
+      const Scale scale{.most_bytes = kMostBytes,
                         .spare_row_bytes = static_cast<double>(kClasses * size_of(type)),
                         .shrink = shrink_};
       std::ranges::copy(scaled_shapes(sizes, type, layout, scale), std::back_inserter(shapes));
     }
   }
   for (int round = 1; round <= rounds_; ++round) {
-    for (const Shape& shape : shapes) add_shape(device, shape, round);
+    for (const Shape& shape : shapes) add_shape(shape, round);
   }
 }
 
-void Suite::add_shape(Device device, const Shape& shape, int round) {
+void Suite::add_shape(const Shape& shape, int round) {
   const std::string ending = rounds_ > 1 ? fmt::format("/round:{}", round) : "";
   for (const Operation& operation : operations()) {
     const std::string name =
-        fmt::format("{}/{}/{}/{}x{}/{}{}", to_string(device), to_string(shape.type),
+        fmt::format("cpu/{}/{}/{}x{}/{}{}", to_string(shape.type),
                     name_of(shape.layout), shape.rows, shape.cols, operation.name, ending);
     benchmark::RegisterBenchmark(name.c_str(),
                                  [=, this](benchmark::State& state) {
-                                   time(state, workload_for(device, shape), operation, round);
+                                   time(state, workload_for(shape), operation, round);
                                  })
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond)
@@ -63,50 +63,36 @@ int Suite::runs_for(const Operation& operation, const Shape& shape) const {
   return reads_once || shape.cols <= 16 ? 100 : shape.cols <= 128 ? 40 : 10;
 }
 
-Workload& Suite::workload_for(Device device, const Shape& shape) {
-  if (shape != shape_ || workload_->x.device != device) {
-    workload_.emplace(shape).move_to(device);
+Workload& Suite::workload_for(const Shape& shape) {
+  if (shape != shape_) {
+    workload_.emplace(shape);
     shape_ = shape;
   }
   return *workload_;
 }
 
-/// Nothing else runs on a GPU, so one reading of it is enough.
-Suite::Readings Suite::read_ceilings(Device device) {
-  if (device.is_cuda()) {
-    if (!gpu_ceilings_) gpu_ceilings_ = measure_gpu_ceilings(device, shrink_);
-    return {gpu_ceilings_->device_rows, gpu_ceilings_->device_rows};
-  }
-  if (!cpu_gauge_) cpu_gauge_.emplace(shrink_);
-  const Ceilings latest = cpu_gauge_->sample(static_cast<int>(ceil_div(CpuGauge::kTries, rounds_)));
-  return {latest, cpu_gauge_->best()};
-}
-
 void Suite::time(benchmark::State& state, Workload& work, const Operation& operation, int round) {
-  const Device device = work.x.device;
   const Job job = operation.prepare(work);
-  const auto run = [&] {
-    job.run();
-    work.context.synchronize();
-  };
   if (rounds_ == 1) {
-    run();
+    job.run();
   } else {
     std::this_thread::sleep_for(kPause);
   }
 
-  const bool has_baseline = job.baseline && !device.is_cuda() && (job.interleaves || round == 1);
+  const bool has_baseline = job.baseline && (job.interleaves || round == 1);
   std::vector<double> times;
   std::vector<double> baseline_times;
   for ([[maybe_unused]] const auto iteration : state) {
-    times.push_back(seconds_of(run));
+    times.push_back(seconds_of(job.run));
     state.SetIterationTime(times.back());
     if (has_baseline && job.interleaves) baseline_times.push_back(seconds_of(job.baseline));
   }
   // The best run is held against the ceilings, which are best runs too.
   std::ranges::sort(times);
   const double best = times.front();
-  const auto [latest, ceilings] = read_ceilings(device);
+  if (!gauge_) gauge_.emplace(shrink_);
+  const Ceilings latest = gauge_->sample(ceil_div(CpuGauge::kTries, rounds_));
+  const Ceilings& ceilings = gauge_->best();
   const double floor = ceilings.floor_seconds(job.cost);
   state.counters["x_floor"] = best / floor;
   state.counters["x_floor_median"] = times[times.size() / 2] / floor;

@@ -15,24 +15,17 @@ class Suite {
   /// Each operation's runs are divided among `rounds` turns through all of them.
   Suite(Index shrink, int rounds) : shrink_(shrink), rounds_(rounds) {}
 
-  void add_device(Device device, Index row_factor, double most_bytes);
+  void add_benchmarks();
 
  private:
-  struct Readings {
-    Ceilings latest;
-    Ceilings best;
-  };
-
-  void add_shape(Device device, const Shape& shape, int round);
+  void add_shape(const Shape& shape, int round);
   int runs_for(const Operation& operation, const Shape& shape) const;
-  Workload& workload_for(Device device, const Shape& shape);
-  Readings read_ceilings(Device device);
+  Workload& workload_for(const Shape& shape);
   void time(benchmark::State& state, Workload& work, const Operation& operation, int round);
 
   Index shrink_;
   int rounds_;
-  std::optional<CpuGauge> cpu_gauge_;
-  std::optional<GpuCeilings> gpu_ceilings_;
+  std::optional<CpuGauge> gauge_;
   std::optional<Shape> shape_;
   std::optional<Workload> workload_;
 };

@@ -55,6 +55,12 @@ void add_device(CLI::App& app, const std::string& help, std::optional<Device>& d
                       });
 }
 
+void add_precision(CLI::App& app, Precision& precision) {
+  add_choice(
+      app, "--precision", "fast takes narrow products, and estimates their error", precision,
+      {{"auto", Precision::automatic}, {"double", Precision::float64}, {"fast", Precision::fast}});
+}
+
 void add_data_flags(CLI::App& app, DataArguments& data) {
   app.add_option("DATA", data.paths, "CSV or .npy files, read as one; - is standard input")
       ->required()
@@ -70,9 +76,7 @@ CLI::Option* add_fit_flags(CLI::App& app, FitArguments& fit, const char* example
   add_columns(app, "--categorical", "Features to code as indicators", fit.categorical);
   app.add_flag("--drop-missing", fit.drop_missing,
                "Skip the rows that lack a value in a column that is used");
-  add_choice(
-      app, "--precision", "fast takes narrow products, and estimates their error", fit.precision,
-      {{"auto", Precision::automatic}, {"double", Precision::float64}, {"fast", Precision::fast}});
+  add_precision(app, fit.precision);
   CLI::Option* const checkpoint = app.add_option("--checkpoint", fit.checkpoint,
                                                  "Save progress to this file, and go on from it")
                                       ->type_name("FILE");

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,27 +29,65 @@ CLI::Option* add_flag_with_value(CLI::App& app, const std::string& name, const s
 }
 
 template <class T>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::string& help, T& target,
-                        const std::vector<std::pair<std::string, T>>& choices) {
+using Choices = std::vector<std::pair<std::string, T>>;
+
+template <class T>
+std::string names_of_choices(const Choices<T>& choices) {
   std::string names;
   for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
-  return add_flag_with_value(
-      app, name, names, help, names, [&target, choices](const std::string& text) {
-        const auto found = std::ranges::find(choices, text, &std::pair<std::string, T>::first);
-        if (found != choices.end()) target = found->second;
-        return found != choices.end();
-      });
+  return names;
 }
 
-/// A flag that takes a whole number from `least` up.
+/// Null if there is none of that name.
+template <class T>
+const T* find_choice(const Choices<T>& choices, const std::string& name) {
+  const auto found = std::ranges::find(choices, name, &std::pair<std::string, T>::first);
+  return found != choices.end() ? &found->second : nullptr;
+}
+
+template <class T>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::string& help, T& target,
+                        const Choices<T>& choices) {
+  const std::string names = names_of_choices(choices);
+  return add_flag_with_value(app, name, names, help, names,
+                             [&target, choices](const std::string& text) {
+                               const T* const value = find_choice(choices, text);
+                               if (value != nullptr) target = *value;
+                               return value != nullptr;
+                             });
+}
+
+/// A flag that takes one or more choices, separated by commas. A choice may stand for several
+/// values.
+template <class T>
+CLI::Option* add_choices(CLI::App& app, const std::string& name, const std::string& help,
+                         std::vector<T>& target, const Choices<std::vector<T>>& choices) {
+  const auto take = [&target, choices](const std::string& text) {
+    target.clear();
+    for (const std::string& part : split_list(text)) {
+      const std::vector<T>* const values = find_choice(choices, part);
+      if (values == nullptr) return false;
+      for (const T& value : *values) {
+        if (std::ranges::find(target, value) == target.end()) target.push_back(value);
+      }
+    }
+    return !target.empty();
+  };
+  const std::string names = names_of_choices(choices);
+  return add_flag_with_value(app, name, names + ",...", help, "one or more of " + names, take);
+}
+
+/// A flag that takes a whole number from `least` up, and to `most` if that is given.
 template <class T>
 CLI::Option* add_count(CLI::App& app, const std::string& name, const std::string& help, T& target,
-                       Index least) {
-  return add_flag_with_value(app, name, "N", help, fmt::format("a whole number from {} up", least),
-                             [&target, least](const std::string& text) {
+                       Index least, std::optional<Index> most = std::nullopt) {
+  const std::string expected =
+      fmt::format("a whole number from {} {}", least, most ? fmt::format("to {}", *most) : "up");
+  return add_flag_with_value(app, name, "N", help, expected,
+                             [&target, least, most](const std::string& text) {
                                const Index count = parse_integer(text).value_or(-1);
                                target = count;
-                               return count >= least;
+                               return count >= least && count <= most.value_or(count);
                              });
 }
 
@@ -68,6 +107,7 @@ CLI::Option* add_columns(CLI::App& app, const std::string& name, const std::stri
                          std::vector<std::string>& items);
 /// --device. `auto` leaves `device` unset.
 void add_device(CLI::App& app, const std::string& help, std::optional<Device>& device);
+void add_precision(CLI::App& app, Precision& precision);
 /// The files, how they are written, and the device.
 void add_data_flags(CLI::App& app, DataArguments& data);
 /// Those too. Returns --output.

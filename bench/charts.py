@@ -34,22 +34,24 @@ class Point:
 Sweep = dict[str, dict[str, list[Point]]]  # By fit, and then by place.
 
 
-def sweeps_along(axis: str, report: dict) -> dict[tuple[int, str, str], Sweep]:
+def sweeps_along(axis: str, report: dict) -> dict[tuple[int, str, str, str], Sweep]:
     """The sets of shapes that differ only along `axis`, by what they share."""
     other = "cols" if axis == "rows" else "rows"
     groups = defaultdict(list)
     for shape in report["shapes"]:
-        groups[shape[other], shape["type"], shape["layout"]].append(shape)
+        groups[shape[other], shape["type"], shape["layout"], shape["data"]].append(shape)
 
-    sweeps: dict[tuple[int, str, str], Sweep] = {}
+    sweeps: dict[tuple[int, str, str, str], Sweep] = {}
     for key, shapes in groups.items():
         if len(shapes) < 2:
             continue
-        sweep = sweeps[key] = defaultdict(lambda: defaultdict(list))
+        sweep = defaultdict(lambda: defaultdict(list))
         for shape in sorted(shapes, key=lambda shape: shape[axis]):
             for timing in shape["timings"]:
                 figures = (timing[name] for name in ("seconds", "floor_seconds", "speed_up"))
                 sweep[timing["fit"]][timing["place"]].append(Point(shape[axis], *figures))
+        if sweep:  # It is empty if every fit was skipped.
+            sweeps[key] = sweep
     return sweeps
 
 
@@ -77,8 +79,9 @@ def draw_times(axes: Axes, places: dict[str, list[Point]]) -> None:
 
 def draw_speed_ups(axes: Axes, places: dict[str, list[Point]]) -> None:
     axes.axhline(1, color=COLOURS["cpu"], lw=1)
-    for place, points in places.items():
-        if place == "cpu":
+    for place, timed in places.items():
+        points = [point for point in timed if point.speed_up is not None]
+        if not points:
             continue
         size = overtakes_at(points)
         if size is None:
@@ -96,7 +99,8 @@ def draw_speed_ups(axes: Axes, places: dict[str, list[Point]]) -> None:
 
 def chart(sweep: Sweep, axis: str, title: str) -> Figure:
     panels: dict[str, Callable[[Axes, dict[str, list[Point]]], None]] = {"time": draw_times}
-    if any(len(places) > 1 for places in sweep.values()):
+    points = [point for places in sweep.values() for line in places.values() for point in line]
+    if any(point.speed_up is not None for point in points):
         panels["speed-up over the CPU"] = draw_speed_ups
     size = (max(7, 4.4 * len(sweep)), 0.6 + 3.5 * len(panels))
     figure = Figure(figsize=size, layout="constrained")
@@ -106,7 +110,7 @@ def chart(sweep: Sweep, axis: str, title: str) -> Figure:
         for axes, places in zip(row, sweep.values(), strict=True):
             axes.set(xscale="log", yscale="log")
             axes.xaxis.set_major_formatter(EngFormatter(sep="") if axis == "rows" else "{x:.0f}")
-            axes.set_xticks([point.size for point in places["cpu"]])
+            axes.set_xticks(sorted({point.size for point in points}))
             axes.set_xticks([], minor=True)
             axes.grid(alpha=0.3)
             draw(axes, places)
@@ -138,10 +142,13 @@ def main() -> None:
             raise SystemExit(f"{path} has no sweep: give `tallfit bench` several --rows or --cols")
         for axis, along_axis in sweeps.items():
             fixed_name = "columns" if axis == "rows" else "rows"
-            for (fixed, type_name, layout), sweep in along_axis.items():
-                title = f"{fixed:,} {fixed_name} of {type_name}, by {layout}\n{machine_of(report)}"
-                png = flags.output / f"{path.stem}-{fixed}-{fixed_name}-{type_name}-by-{layout}.png"
-                chart(sweep, axis, title).savefig(png, dpi=110)
+            for (fixed, type_name, layout, data), sweep in along_axis.items():
+                title = f"{fixed:,} {fixed_name} of {type_name}, by {layout}"
+                name = f"{path.stem}-{fixed}-{fixed_name}-{type_name}-by-{layout}"
+                if data != "plain":
+                    title, name = f"{title}, {data}", f"{name}-{data}"
+                png = flags.output / f"{name}.png"
+                chart(sweep, axis, f"{title}\n{machine_of(report)}").savefig(png, dpi=110)
                 print(png)
 
 

@@ -30,7 +30,8 @@ void Suite::add_benchmarks() {
       const Scale scale{.most_bytes = kMostBytes,
                         .spare_row_bytes = static_cast<double>(kClasses * size_of(type)),
                         .shrink = shrink_};
-      std::ranges::copy(scaled_shapes(sizes, type, layout, scale), std::back_inserter(shapes));
+      std::ranges::copy(scaled_shapes(sizes, {.type = type, .layout = layout}, scale),
+                        std::back_inserter(shapes));
     }
   }
   for (int round = 1; round <= rounds_; ++round) {
@@ -42,12 +43,11 @@ void Suite::add_shape(const Shape& shape, int round) {
   const std::string ending = rounds_ > 1 ? fmt::format("/round:{}", round) : "";
   for (const Operation& operation : operations()) {
     const std::string name =
-        fmt::format("cpu/{}/{}/{}x{}/{}{}", to_string(shape.type),
-                    name_of(shape.layout), shape.rows, shape.cols, operation.name, ending);
-    benchmark::RegisterBenchmark(name.c_str(),
-                                 [=, this](benchmark::State& state) {
-                                   time(state, workload_for(shape), operation, round);
-                                 })
+        fmt::format("cpu/{}/{}/{}x{}/{}{}", to_string(shape.type), name_of(shape.layout),
+                    shape.rows, shape.cols, operation.name, ending);
+    benchmark::RegisterBenchmark(
+        name.c_str(),
+        [=, this](benchmark::State& state) { time(state, workload_for(shape), operation, round); })
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond)
         ->Iterations(ceil_div(runs_for(operation, shape), rounds_));
@@ -64,10 +64,7 @@ int Suite::runs_for(const Operation& operation, const Shape& shape) const {
 }
 
 Workload& Suite::workload_for(const Shape& shape) {
-  if (shape != shape_) {
-    workload_.emplace(shape);
-    shape_ = shape;
-  }
+  if (!workload_ || workload_->shape() != shape) workload_.emplace(shape);
   return *workload_;
 }
 

@@ -26,7 +26,6 @@ class Suite {
   Index shrink_;
   int rounds_;
   std::optional<CpuGauge> gauge_;
-  std::optional<Shape> shape_;
   std::optional<Workload> workload_;
 };
 

@@ -1,6 +1,8 @@
 # What `tallfit bench` and the programs in bench/ share. It is no part of the library.
 add_library(tallfit_measure OBJECT
   cpu_ceilings.cpp
+  fits.cpp
+  random_rows.cpp
   shapes.cpp
   survey.cpp
   workload.cpp)

@@ -24,20 +24,30 @@ inline constexpr std::array<Size, 3> kOddSizes{{{20'000'000, 3}, {9'000'000, 7},
 /// A GPU would finish those before its launches had ceased to matter.
 inline constexpr Index kGpuRowFactor = 32;
 
+/// What the columns hold. docs/benchmarks.md describes each kind.
+enum class Data { plain, onehot, correlated, activations, layernorm };
+
 struct Shape {
-  Index rows;
-  Index cols;
-  DType type;
-  Layout layout;
+  Index rows = 0;
+  Index cols = 0;
+  DType type = DType::float32;
+  Layout layout = Layout::row_major;
+  Data data = Data::plain;
+  Index classes = kClasses;
+  Index targets = 1;
 
   friend bool operator==(const Shape&, const Shape&) = default;
 };
 
 /// "rows" or "columns".
 std::string_view name_of(Layout layout);
+std::string_view name_of(Data data);
 
-/// Of X, a target and a label.
-double bytes_per_row(Index cols, DType type);
+/// Of X, the targets and a label.
+double bytes_per_row(const Shape& shape);
+
+/// The fewest rows with which the shape counts as tall.
+inline Index tall_rows(const Shape& shape) { return 4 * (shape.cols + shape.classes); }
 
 struct Scale {
   Index row_factor = 1;
@@ -46,8 +56,7 @@ struct Scale {
   Index shrink = 1;
 };
 
-/// The sizes with their rows scaled, less any that are then no longer tall.
-std::vector<Shape> scaled_shapes(std::span<const Size> sizes, DType type, Layout layout,
-                                 const Scale& scale);
+/// `shape` at each of the sizes, with its rows scaled, less any that are then no longer tall.
+std::vector<Shape> scaled_shapes(std::span<const Size> sizes, Shape shape, const Scale& scale);
 
 }  // namespace tallfit::bench

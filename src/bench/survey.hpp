@@ -1,28 +1,32 @@
-// Whole fits of the same rows, timed on the CPU and on a GPU.
+// Fits of the same rows, timed on the CPU and on a GPU.
 #pragma once
 
-#include <functional>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "src/bench/ceilings.hpp"
+#include "src/bench/fits.hpp"
 #include "src/bench/shapes.hpp"
 #include "src/bench/timing.hpp"
 
 namespace tallfit::bench {
 
-enum class Fit { regression, descent, lda };
-
 /// Where a fit runs and, on a GPU, where its rows lie.
 enum class Place { cpu, host_rows, pinned_rows, device_rows };
+
+std::string_view name_of(Place place);
 
 struct SurveyPlan {
   std::vector<Shape> shapes;
   std::vector<Fit> fits;
-  std::optional<Device> gpu;
-  double seconds;  ///< For which each fit is repeated.
-  Index shrink;    ///< Of the probes.
+  FitSettings settings;
+  std::set<Place> places;
+  std::optional<Device> gpu;  ///< It is set if any of the places is on a GPU.
+  double seconds;             ///< For which each fit is repeated.
+  Index shrink;               ///< Of the probes.
 };
 
 struct Timing {
@@ -30,31 +34,43 @@ struct Timing {
   Place place;
   Cost cost;
   BestRun best;
-  DType product;
-  /// Beside the same fit on the CPU, and so unset there.
-  std::optional<double> speed_up;
-  std::optional<double> difference;
+  Diagnostics diagnostics;
+  /// These are set on a GPU, if the same fit was timed on the CPU.
+  std::optional<double> speed_up = {};
+  std::optional<double> difference = {};
 };
 
 struct ShapeTimings {
   Shape shape;
-  std::vector<Timing> timings;
+  std::vector<Timing> timings = {};
   /// What an automatic context takes for host rows, before and after it has started the GPU.
-  Device first_choice;
-  Device later_choice;
-  std::vector<std::string> skipped;  ///< The places that the rows could not be put in, and why.
+  Device first_choice = {};
+  Device later_choice = {};
+  /// Each names a place that the rows could not be put in or a fit that was refused, and says why.
+  std::vector<std::string> skipped = {};
 };
 
 struct Survey {
   std::vector<ShapeTimings> shapes;
-  Ceilings cpu;
+  std::optional<Ceilings> cpu;
   std::optional<GpuCeilings> gpu;
 
-  /// The ceilings are the best of the whole survey, so no floor is known until it has ended.
+  /// The CPU's ceilings are the best so far, so its floors can fall until the survey has ended.
   double floor_seconds(const Timing& timing) const;
 };
 
-/// `progress` hears how many shapes are done.
-Survey run_survey(const SurveyPlan& plan, const std::function<void(Index)>& progress);
+/// Hears of each result as it comes. The survey's last shape is the one that is being timed.
+class SurveyObserver {
+ public:
+  virtual ~SurveyObserver() = default;
+
+  virtual void on_ceilings(const Survey& /*survey*/) {}
+  virtual void on_shape(const Survey& /*survey*/) {}
+  virtual void on_timing(const Survey& /*survey*/, const Timing& /*timing*/) {}
+  virtual void on_skip(const Survey& /*survey*/, const std::string& /*why*/) {}
+  virtual void on_end(const Survey& survey) = 0;
+};
+
+void run_survey(const SurveyPlan& plan, SurveyObserver& observer);
 
 }  // namespace tallfit::bench

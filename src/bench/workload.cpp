@@ -4,52 +4,20 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <random>
 #include <span>
 #include <utility>
 
+#include "src/bench/random_rows.hpp"
 #include "src/core/backends.hpp"
 
 namespace tallfit::bench {
-namespace {
-
-/// Knuth's constants. Only its high bits are good, but a Mersenne twister would outlast the fits.
-using Engine =
-    std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0>;
-
-template <class T>
-void generate(const Shape& shape, void* x_memory, void* y_memory, std::int32_t* labels) {
-  T* const x = static_cast<T*>(x_memory);
-  T* const y = static_cast<T*>(y_memory);
-  constexpr Index kBlock = 4096;
-  const bool by_rows = shape.layout == Layout::row_major;
-#pragma omp parallel for schedule(static)
-  for (Index first = 0; first < shape.rows; first += kBlock) {
-    Engine engine(first);
-    const auto uniform = [&] { return static_cast<double>(engine() >> 11) * 0x1p-52 - 1; };
-    for (Index i = first; i < std::min(first + kBlock, shape.rows); ++i) {
-      labels[i] = static_cast<std::int32_t>((engine() >> 32) % kClasses);
-      double target = uniform();
-      for (Index j = 0; j < shape.cols; ++j) {
-        const double value = uniform() + (j % kClasses == labels[i] ? 3.5 : 3.0);
-        x[by_rows ? i * shape.cols + j : j * shape.rows + i] = static_cast<T>(value);
-        target += value * static_cast<double>(j % 3 - 1);
-      }
-      y[i] = static_cast<T>(target);
-    }
-  }
-}
-
-}  // namespace
 
 Workload::Workload(const Shape& shape) : context({.device = Device::cpu()}), shape_(shape) {
   memory_ = {Storage(context, shape.rows * shape.cols, size_of(shape.type)),
-             Storage(context, shape.rows, size_of(shape.type)),
+             Storage(context, shape.rows * shape.targets, size_of(result_type(shape.type))),
              Storage(context, shape.rows, sizeof(std::int32_t))};
-  (shape.type == DType::float64
-       ? generate<double>
-       : generate<float>)(shape, memory_[kX].data(), memory_[kY].data(),
-                          static_cast<std::int32_t*>(memory_[kLabels].data()));
+  make_random_rows(shape, memory_[kX].data(), memory_[kY].data(),
+                   static_cast<std::int32_t*>(memory_[kLabels].data()));
   view_memory();
 }
 
@@ -68,11 +36,12 @@ void Workload::move_to(Device device) {
 }
 
 void Workload::view_memory() {
-  const auto [rows, cols, type, layout] = shape_;
+  const auto [rows, cols, type, layout, data, classes, targets] = shape_;
   const Device device = memory_[kX].device();
   const Index leading = layout == Layout::row_major ? cols : rows;
   x = {memory_[kX].data(), type, rows, cols, layout, leading, device};
-  y = {memory_[kY].data(), type, rows, 1, Layout::column_major, rows, device};
+  y = {memory_[kY].data(), result_type(type), rows, 1, Layout::column_major, rows, device};
+  if (targets > 1) y = {y.data, y.type, rows, targets, Layout::row_major, targets, device};
   labels = {memory_[kLabels].data(), DType::int32, rows, 1, Layout::column_major, rows, device};
 }
 
@@ -89,7 +58,9 @@ double bytes_of(const MatrixView& view) {
 }
 
 Cost fit_cost(const MatrixView& x, const MatrixView& other) {
-  return {bytes_of(x) + bytes_of(other), static_cast<double>(x.rows * x.cols * (x.cols + 1))};
+  const Index further_targets = std::max(other.cols - 1, Index{0});
+  return {bytes_of(x) + bytes_of(other),
+          static_cast<double>(x.rows * x.cols * (x.cols + 1 + 2 * further_targets))};
 }
 
 double relative_difference(std::span<const double> answer, std::span<const double> reference) {

@@ -10,10 +10,12 @@
 
 namespace tallfit::bench {
 
-/// Random rows, with a noisy linear target and a class for each. They start in host memory.
+/// Random rows, with their targets and labels. They start in host memory.
 class Workload {
  public:
   explicit Workload(const Shape& shape);
+
+  const Shape& shape() const { return shape_; }
 
   /// Moves host rows, and the context, to a device. If it throws, they stay where they were.
   void move_to(Device device);
@@ -23,7 +25,7 @@ class Workload {
 
   Context context;
   MatrixView x;
-  MatrixView y;
+  MatrixView y;  ///< Beside 16-bit rows, the targets are float32.
   MatrixView labels;
 
  private:
@@ -38,7 +40,8 @@ class Workload {
 
 double bytes_of(const MatrixView& view);
 
-/// One read of X and of the targets or labels, and the triangle of XᵀX.
+/// One read of X and of the targets or labels, the triangle of XᵀX, and Xᵀy for each target
+/// after the first.
 Cost fit_cost(const MatrixView& x, const MatrixView& other);
 
 /// The largest difference in an entry, over the largest entry of `reference`.

@@ -1,24 +1,54 @@
 #include "src/cli/bench_command.hpp"
 
 #include <algorithm>
+#include <iterator>
 
-#include "src/cli/bench_report.hpp"
 #include "src/cli/limits.hpp"
-#include "src/cli/progress.hpp"
 #include "src/cli/text.hpp"
+#include "src/core/call.hpp"
 
 namespace tallfit::cli {
 namespace {
 
+using bench::Place;
 using bench::Shape;
 
-BenchMachine find_machine(std::optional<Device> wanted) {
+bool names_a_gpu_place(const BenchArguments& arguments) {
+  return std::ranges::any_of(arguments.places, [](Place place) { return place != Place::cpu; });
+}
+
+BenchMachine find_machine(const BenchArguments& arguments) {
   const DeviceList list = list_devices();
-  if (wanted == Device::cpu()) return {list.cpu, std::nullopt, "--device cpu was given"};
-  if (!wanted && list.gpus.empty()) return {list.cpu, std::nullopt, list.why_no_gpu};
-  const Device gpu = wanted.value_or(Device::cuda());
+  if (arguments.device == Device::cpu()) return {list.cpu, std::nullopt, "--device cpu was given"};
+  if (arguments.places == std::vector{Place::cpu})
+    return {list.cpu, std::nullopt, "--on cpu was given"};
+  if (!arguments.device && arguments.places.empty() && list.gpus.empty()) {
+    return {list.cpu, std::nullopt, list.why_no_gpu};
+  }
+  const Device gpu = arguments.device.value_or(Device::cuda());
   const Context usable({.device = gpu});  // Or it says why not.
   return {list.cpu, list.gpus[gpu.index], {}};
+}
+
+std::set<Place> places_to_time(const BenchArguments& arguments, const BenchMachine& machine) {
+  if (!arguments.places.empty()) return {arguments.places.begin(), arguments.places.end()};
+  if (!machine.gpu) return {Place::cpu};
+  return {Place::cpu, Place::host_rows, Place::pinned_rows, Place::device_rows};
+}
+
+/// `shape` at each of the sizes that were asked for.
+std::vector<Shape> at_each_size(Shape shape, const BenchArguments& arguments,
+                                const bench::Scale& scale) {
+  if (arguments.rows.empty()) return bench::scaled_shapes(arguments.sizes, shape, scale);
+  std::vector<Shape> shapes;
+  for (const Index cols : arguments.cols) {
+    for (const Index rows : arguments.rows) {
+      shape.rows = rows;
+      shape.cols = cols;
+      shapes.push_back(shape);
+    }
+  }
+  return shapes;
 }
 
 std::vector<Shape> shapes_to_time(const BenchArguments& arguments, const BenchMachine& machine) {
@@ -31,25 +61,34 @@ std::vector<Shape> shapes_to_time(const BenchArguments& arguments, const BenchMa
   std::vector<Shape> shapes;
   for (const Layout layout : arguments.layouts) {
     for (const DType type : arguments.types) {
-      if (arguments.rows.empty()) {
-        const auto scaled = bench::scaled_shapes(arguments.sizes, type, layout, scale);
-        shapes.insert(shapes.end(), scaled.begin(), scaled.end());
-      }
-      for (const Index cols : arguments.cols) {
-        for (const Index rows : arguments.rows) shapes.push_back({rows, cols, type, layout});
+      for (const bench::Data data : arguments.data) {
+        const Shape shape{.type = type,
+                          .layout = layout,
+                          .data = data,
+                          .classes = arguments.classes,
+                          .targets = arguments.targets};
+        std::ranges::copy(at_each_size(shape, arguments, scale), std::back_inserter(shapes));
       }
     }
   }
-  if (shapes.empty()) refuse("--shrink {} leaves no shape tall", arguments.shrink);
+  if (shapes.empty()) {
+    refuse("--shrink {} leaves no shape tall with {}", arguments.shrink,
+           counted(arguments.classes, "class"));
+  }
   return shapes;
 }
 
 void check_shape_fits(const Shape& shape, Index shrink) {
-  constexpr double kSquares = 8;  // About how many n × n matrices a fit holds at once.
-  const auto cols = static_cast<double>(shape.cols);
+  // A fit holds about this many copies of the scatter and the class means at once.
+  constexpr double kCopies = 8;
+  const Index width = shape.cols + shape.targets;
+  if (width > kMaxColumns) {
+    refuse("{} and {} pass the limit of {} columns", counted(shape.cols, "feature"),
+           counted(shape.targets, "target"), kMaxColumns);
+  }
   const double needed =
-      static_cast<double>(shape.rows) * bench::bytes_per_row(shape.cols, shape.type) +
-      kSquares * 8 * cols * cols +
+      static_cast<double>(shape.rows) * bench::bytes_per_row(shape) +
+      kCopies * 8 * static_cast<double>(width * width + shape.classes * shape.cols) +
       static_cast<double>(bench::kProbeBytes) / static_cast<double>(shrink);
   if (const double usable = usable_bytes(); needed > usable) {
     refuse("{} × {} in {} needs about {:.3g} GB, and there are {:.3g} GB of memory here",
@@ -57,30 +96,43 @@ void check_shape_fits(const Shape& shape, Index shrink) {
   }
 }
 
-bench::Survey survey_with_progress(const bench::SurveyPlan& plan) {
-  ProgressBar bar;
-  return bench::run_survey(
-      plan, [&](Index done) { bar.show("timing", done, "shapes", done, std::ssize(plan.shapes)); });
-}
-
 }  // namespace
 
+std::optional<std::string> conflict_in(const BenchArguments& arguments) {
+  if (!arguments.rows.empty()) {
+    if (std::ranges::min(arguments.rows) <= std::ranges::max(arguments.cols) + arguments.classes) {
+      return fmt::format("--rows must exceed --cols by more than the {} classes",
+                         arguments.classes);
+    }
+    if (std::ranges::min(arguments.cols) == 1 &&
+        arguments.data != std::vector{bench::Data::plain}) {
+      return "hard --data needs 2 or more --cols";
+    }
+  }
+  if (arguments.settings.batch_rows &&
+      std::ranges::count(arguments.fits, bench::Fit::descent) > 0) {
+    return "--fit descent needs all the rows, so it excludes --batch-rows";
+  }
+  if (arguments.device && !arguments.places.empty() &&
+      arguments.device->is_cuda() != names_a_gpu_place(arguments)) {
+    return arguments.device->is_cuda() ? "--device names a GPU, but --on leaves it out"
+                                       : "--on needs a GPU, but --device cpu leaves it out";
+  }
+  return std::nullopt;
+}
+
 void run_bench(const BenchArguments& arguments) {
-  const BenchMachine machine = find_machine(arguments.device);
+  const BenchMachine machine = find_machine(arguments);
   const bench::SurveyPlan plan{
       .shapes = shapes_to_time(arguments, machine),
       .fits = arguments.fits,
+      .settings = arguments.settings,
+      .places = places_to_time(arguments, machine),
       .gpu = machine.gpu ? std::optional(machine.gpu->device) : std::nullopt,
       .seconds = arguments.seconds.value_or(arguments.shrink == 1 ? 1 : 0),
       .shrink = arguments.shrink};
   for (const Shape& shape : plan.shapes) check_shape_fits(shape, plan.shrink);
-
-  const bench::Survey survey = survey_with_progress(plan);
-  if (arguments.json) {
-    print_json(report_survey(survey, machine, plan.shrink));
-  } else {
-    print_survey(survey, machine, plan.shrink);
-  }
+  bench::run_survey(plan, *make_bench_report(arguments.format, plan, machine));
 }
 
 }  // namespace tallfit::cli

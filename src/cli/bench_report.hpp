@@ -1,8 +1,9 @@
 // What `tallfit bench` prints.
 #pragma once
 
+#include <memory>
+
 #include "src/bench/survey.hpp"
-#include "src/cli/output.hpp"
 
 namespace tallfit::cli {
 
@@ -12,7 +13,12 @@ struct BenchMachine {
   std::string why_no_gpu;
 };
 
-Json report_survey(const bench::Survey& survey, const BenchMachine& machine, Index shrink);
-void print_survey(const bench::Survey& survey, const BenchMachine& machine, Index shrink);
+/// Tables and JSON lines are printed as the results come, and one JSON object at the end.
+enum class BenchFormat { tables, json, json_lines };
+
+/// The report borrows `plan` and `machine`.
+std::unique_ptr<bench::SurveyObserver> make_bench_report(BenchFormat format,
+                                                         const bench::SurveyPlan& plan,
+                                                         const BenchMachine& machine);
 
 }  // namespace tallfit::cli

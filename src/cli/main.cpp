@@ -7,6 +7,7 @@
 #include <exception>
 #include <new>
 
+#include "kernels/common/census.hpp"
 #include "src/cli/bench_command.hpp"
 #include "src/cli/flags.hpp"
 #include "src/cli/output.hpp"
@@ -208,10 +209,18 @@ CLI::Option* add_counts(CLI::App& app, const std::string& name, const std::strin
       });
 }
 
-void add_bench(CLI::App& app, BenchArguments& arguments) {
-  using bench::Fit;
+/// Each value under its own name, and all of them under "all".
+template <class T>
+Choices<std::vector<T>> each_or_all(const std::vector<T>& values) {
+  Choices<std::vector<T>> choices;
+  for (const T value : values) choices.emplace_back(bench::name_of(value), std::vector{value});
+  choices.emplace_back("all", values);
+  return choices;
+}
+
+void add_bench_data_flags(CLI::App& command, BenchArguments& arguments) {
+  using bench::Data;
   constexpr Index kMostRows = 1'000'000'000'000;
-  CLI::App& command = *app.add_subcommand("bench", "Time the fits on the CPU and on a GPU");
   CLI::Option* const rows =
       add_counts(command, "--rows", "Each goes with each of --cols", arguments.rows, kMostRows);
   CLI::Option* const cols = add_counts(command, "--cols", "Features", arguments.cols, kMaxColumns);
@@ -221,31 +230,63 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
       command, "--shapes", "In place of --rows and --cols; standard by default", arguments.sizes,
       {{"standard", arguments.sizes}, {"odd", {bench::kOddSizes.begin(), bench::kOddSizes.end()}}})
       ->excludes(rows);
-  add_choice(
-      command, "--type", "Of the rows; both by default", arguments.types,
-      {{"float32", {DType::float32}}, {"float64", {DType::float64}}, {"both", arguments.types}});
+  add_choices(command, "--type", "Of the rows; both, which is float32,float64, by default",
+              arguments.types,
+              {{"float16", {DType::float16}},
+               {"bfloat16", {DType::bfloat16}},
+               {"float32", {DType::float32}},
+               {"float64", {DType::float64}},
+               {"both", arguments.types}});
   add_choice(command, "--layout", "Row-major or column-major; rows by default", arguments.layouts,
              {{"rows", {Layout::row_major}},
               {"columns", {Layout::column_major}},
               {"both", {Layout::row_major, Layout::column_major}}});
-  add_choice(command, "--fit", "What to time; all by default", arguments.fits,
-             {{"regression", {Fit::regression}},
-              {"descent", {Fit::descent}},
-              {"lda", {Fit::lda}},
-              {"all", arguments.fits}});
-  add_device(command, "The GPU to time beside the CPU; cpu takes none", arguments.device);
+  add_choices(command, "--data", "What the columns hold; plain by default", arguments.data,
+              each_or_all<Data>({Data::plain, Data::onehot, Data::correlated, Data::activations,
+                                 Data::layernorm}));
+  add_count(command, "--classes", "Of the LDA; 10 by default", arguments.classes, 2, kMaxClasses);
+  add_count(command, "--targets", "Of the regressions; 1 by default", arguments.targets, 1,
+            kMaxColumns - 1);
+}
+
+void add_bench(CLI::App& app, BenchArguments& arguments) {
+  using bench::Fit;
+  using bench::Place;
+  CLI::App& command = *app.add_subcommand("bench", "Time the fits on the CPU and on a GPU");
+  add_bench_data_flags(command, arguments);
+  const CLI::Option* const fit = add_choices(
+      command, "--fit", "What to time; the first three by default", arguments.fits,
+      each_or_all<Fit>({Fit::regression, Fit::descent, Fit::lda, Fit::ridge, Fit::pca}));
+  add_count(command, "--batch-rows", "Stream the rows in batches of this size",
+            arguments.settings.batch_rows, 1);
+  add_precision(command, arguments.settings.precision);
+  add_choices(command, "--on", "The CPU, or where the GPU's rows lie; all by default",
+              arguments.places,
+              {{"cpu", {Place::cpu}},
+               {"host", {Place::host_rows}},
+               {"pinned", {Place::pinned_rows}},
+               {"device", {Place::device_rows}},
+               {"gpu", {Place::host_rows, Place::pinned_rows, Place::device_rows}}});
+  add_device(command, "The GPU to time; cpu takes none", arguments.device);
   add_amount(command, "--seconds", "S", "How long to repeat each fit; 1 by default",
              arguments.seconds);
   add_count(command, "--shrink", "Only check that it runs: divide the shapes and probes by this",
             arguments.shrink, 1);
-  command.add_flag("--json", arguments.json, "Print JSON instead of a summary");
+  CLI::Option* const json = command.add_flag_callback(
+      "--json", [&arguments] { arguments.format = BenchFormat::json; },
+      "Print JSON instead of a summary");
+  command
+      .add_flag_callback(
+          "--json-lines", [&arguments] { arguments.format = BenchFormat::json_lines; },
+          "Print a line of JSON as each fit finishes")
+      ->excludes(json);
   command.footer("Example:\n  tallfit bench --rows 1e6 --cols 100 --type float32");
-  command.callback([&arguments] {
-    if (!arguments.rows.empty() &&
-        std::ranges::min(arguments.rows) <= std::ranges::max(arguments.cols) + bench::kClasses) {
-      throw CLI::ValidationError(
-          fmt::format("--rows must exceed --cols by more than {}", bench::kClasses));
-    }
+  command.callback([&arguments, fit] {
+    // Descent cannot be streamed, which is an error only if it was asked for by name.
+    const bool names_descent =
+        !fit->empty() && fit->results().front().find("descent") != std::string::npos;
+    if (arguments.settings.batch_rows && !names_descent) std::erase(arguments.fits, Fit::descent);
+    if (const auto conflict = conflict_in(arguments)) throw CLI::ValidationError(*conflict);
     run_bench(arguments);
   });
 }

@@ -3,6 +3,7 @@ project(tallfit VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Linear regression and LDA for tall data, on NVIDIA GPUs and on the CPU")
 
 set(TALLFIT_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if nvcc is found")
+set(TALLFIT_SCIPY_OPENBLAS "" CACHE PATH "The scipy_openblas32 package, in place of the system's BLAS")
 option(TALLFIT_NCCL "Use NCCL, if its header is found" ON)
 option(TALLFIT_BUILD_COMMAND "Build the tallfit command" ${PROJECT_IS_TOP_LEVEL})
 option(TALLFIT_BUILD_PYTHON "Build the Python extension; pyproject.toml turns this on" OFF)
@@ -18,13 +19,13 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+include(cmake/Blas.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Flags.cmake)
 
 find_package(Boost CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
-find_package(LAPACK REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
@@ -38,7 +39,7 @@ set_target_properties(tallfit_objects PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON)
 target_compile_features(tallfit_objects PUBLIC cxx_std_20)
 target_include_directories(tallfit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(tallfit_objects PUBLIC Boost::headers fmt::fmt hwy::hwy LAPACK::LAPACK
+target_link_libraries(tallfit_objects PUBLIC Boost::headers fmt::fmt hwy::hwy tallfit_blas
                                              nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 
 # Always shared, so that a program needs neither CUDA's compiler nor any of our dependencies to link.

@@ -2,6 +2,8 @@
 
 from importlib.metadata import version
 
+from _tallfit_start import announce_nvidia_wheels
+
 from ._descent import GradientDescentRegressor, cost_and_gradient
 from ._device_array import DeviceArray
 from ._devices import list_devices, non_blocking
@@ -25,6 +27,8 @@ from ._ridge_kfold import RidgeKFold
 from ._summary import Summary
 
 __version__ = version("tallfit")
+
+announce_nvidia_wheels()
 
 __all__ = [
     "PCA",

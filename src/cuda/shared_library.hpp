@@ -4,6 +4,9 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
 #include <string>
 #include <utility>
 
@@ -14,9 +17,11 @@ namespace tallfit::gpu {
 /// It stays loaded until the process ends.
 class SharedLibrary {
  public:
-  explicit SharedLibrary(std::string name)
-      : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_ == nullptr) throw DeviceError(std::string("cannot load ") + dlerror());
+  explicit SharedLibrary(std::string name) : name_(std::move(name)), handle_(load(name_)) {
+    if (handle_ == nullptr) {
+      throw DeviceError(std::string("cannot load ") + dlerror() +
+                        "; the CUDA toolkit has it, and so does the Python extra tallfit[cuda]");
+    }
   }
 
   template <class Function>
@@ -27,6 +32,19 @@ class SharedLibrary {
   }
 
  private:
+  /// A copy that the process already has comes first, since a second would waste memory. The Python
+  /// package lists the folders of NVIDIA's wheels, which the loader does not know.
+  static void* load(const std::string& name) {
+    if (void* const loaded = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD)) return loaded;
+    const char* const wheels = std::getenv("TALLFIT_NVIDIA_WHEELS");
+    std::istringstream folders(wheels == nullptr ? "" : wheels);
+    for (std::string folder; std::getline(folders, folder, ':');) {
+      const auto path = std::filesystem::path(folder) / name;
+      if (std::filesystem::exists(path)) return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+    return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+
   std::string name_;
   void* handle_;
 };

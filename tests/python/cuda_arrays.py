@@ -12,9 +12,10 @@ import numpy as np
 
 import tallfit
 
-_runtime = ctypes.CDLL(tallfit._core.__file__)  # Looking there finds the runtime that it uses.
 _process = ctypes.CDLL(None)
 IN_SIMULATOR = hasattr(_process, "gpusim_write_report")
+# The extension uses the runtime that it is linked to, unless the simulator has preloaded another.
+_runtime = _process if IN_SIMULATOR else ctypes.CDLL(tallfit._core.__file__)
 _DEFAULT_KIND, _NON_BLOCKING = 4, 1
 
 

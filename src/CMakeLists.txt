@@ -1,5 +1,6 @@
 target_sources(tallfit_objects PRIVATE
   algebra/dense.cpp
+  algebra/pivoted_cholesky.cpp
   algebra/rank.cpp
   algebra/whitener.cpp
   core/backends.cpp
@@ -55,8 +56,10 @@ target_sources(tallfit_objects PRIVATE
   models/shrinkage.cpp
   models/summary_text.cpp
   moments/census_guess.cpp
+  moments/corrected_factor.cpp
   moments/evidence.cpp
   moments/gathered.cpp
+  moments/gradient_pass.cpp
   moments/measure.cpp
   moments/merge.cpp
   moments/moments.cpp

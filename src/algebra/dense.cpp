@@ -8,6 +8,14 @@
 
 namespace tallfit {
 
+Matrix rows_of(const Matrix& matrix, std::span<const Index> rows) {
+  Matrix chosen(std::ssize(rows), matrix.cols());
+  for (Index i = 0; i < chosen.rows(); ++i) {
+    std::ranges::copy(matrix.row(rows[i]), chosen.row(i).begin());
+  }
+  return chosen;
+}
+
 Matrix product(Backend& backend, Matrix a, Matrix b, Transpose transpose_b) {
   Matrix result(a.rows(), transpose_b == Transpose::yes ? b.rows() : b.cols());
   if (result.empty() || a.empty()) return result;
@@ -26,6 +34,14 @@ Matrix gram(Backend& backend, Matrix a, double alpha) {
   resident.fetch();
   mirror_upper(result);
   return result;
+}
+
+Matrix solve_triangular(Backend& backend, Matrix u, Transpose transpose, Matrix rows) {
+  if (rows.empty()) return rows;
+  const ResidentMatrix resident(backend, rows);
+  backend.solve_triangular(ResidentMatrix(backend, u).dense(), transpose, resident.dense());
+  resident.fetch();
+  return rows;
 }
 
 Matrix triangular_of(Backend& backend, const Matrix& top, const Matrix& bottom) {

@@ -15,8 +15,6 @@
 namespace tallfit {
 namespace {
 
-/// What the factorisations may leave of a column of length 1.
-constexpr double kFactorNoise = 1e-14;
 /// Refitting a relation costs the square of its columns.
 constexpr Index kMostRefittedColumns = 64;
 

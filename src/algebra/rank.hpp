@@ -13,6 +13,8 @@
 namespace tallfit {
 
 inline constexpr double kLeastCutoff = 1e-13;
+/// What the factorisations may leave of a column of length 1.
+inline constexpr double kFactorNoise = 1e-14;
 
 /// A direction counts as absent only if rounding, of the inputs or in the factorisation, could have
 /// made it. The cutoff is for centred columns that are each divided by one of the norms.

@@ -4,17 +4,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 #include <utility>
 
 #include "src/algebra/dense.hpp"
 #include "src/algebra/lapack_calls.hpp"
+#include "src/algebra/power_iteration.hpp"
 #include "src/core/matrix_ops.hpp"
 
 namespace tallfit {
 
-Whitener::Whitener(Backend& backend, Matrix w, double condition)
-    : backend_(&backend), factor_(std::move(w)), rank_(factor_.rows()), condition_(condition) {}
+Whitener::Whitener(Backend& backend, Matrix w, double condition, std::span<const double> scales)
+    : backend_(&backend), factor_(std::move(w)), rank_(factor_.rows()), condition_(condition) {
+  for (const double scale : scales) inverse_scales_.push_back(scale > 0 ? 1 / scale : 0);
+}
 
 std::optional<Whitener> Whitener::by_cholesky(Backend& backend, Matrix a) {
   Whitener result(backend, std::move(a), 0);
@@ -43,26 +45,48 @@ std::optional<Whitener> Whitener::by_cholesky(Backend& backend, Matrix a) {
   return result;
 }
 
-double Whitener::spectral_condition() const {
-  // Power iteration comes from below, and after this many steps is within the margin.
-  constexpr int kSteps = 12;
-  constexpr double kMargin = 2;
-  const int n = narrow(factor_.rows());
-  const auto largest_eigenvalue = [&](auto apply, CBLAS_TRANSPOSE first, CBLAS_TRANSPOSE second) {
-    std::mt19937_64 bits(n);
-    std::vector<double> vector(n);
-    std::ranges::generate(vector, [&] { return std::uniform_real_distribution(-1.0, 1.0)(bits); });
-    for (int step = 0; step < kSteps; ++step) {
-      cblas_dscal(n, 1 / cblas_dnrm2(n, vector.data(), 1), vector.data(), 1);
-      for (const CBLAS_TRANSPOSE side : {first, second}) {
-        apply(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor_.data(), n, vector.data(),
-              1);
+double Whitener::spectral_norm() const {
+  const int n = narrow(factor_.cols());
+  if (!is_triangular()) return n;  // The trace bounds it.
+  if (!spectral_norm_) {
+    spectral_norm_ = largest_eigenvalue(n, [&](double* vector) {
+      for (const CBLAS_TRANSPOSE side : {CblasNoTrans, CblasTrans}) {
+        cblas_dtrmv(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor_.data(), n, vector, 1);
       }
+    });
+  }
+  return *spectral_norm_;
+}
+
+double Whitener::inverse_norm() const {
+  const int n = narrow(factor_.cols());
+  const auto by_solves = [&](double* vector) {
+    for (const CBLAS_TRANSPOSE side : {CblasTrans, CblasNoTrans}) {
+      cblas_dtrsv(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor_.data(), n, vector, 1);
     }
-    return cblas_dnrm2(n, vector.data(), 1);
   };
-  return std::min(condition_, kMargin * largest_eigenvalue(cblas_dtrmv, CblasNoTrans, CblasTrans) *
-                                  largest_eigenvalue(cblas_dtrsv, CblasTrans, CblasNoTrans));
+  const auto by_products = [&](double* vector) {
+    const int rank = narrow(factor_.rows());
+    std::vector<double> whitened(rank);
+    unscale({vector, inverse_scales_.size()});
+    cblas_dgemv(CblasRowMajor, CblasNoTrans, rank, n, 1, factor_.data(), n, vector, 1, 0,
+                whitened.data(), 1);
+    cblas_dgemv(CblasRowMajor, CblasTrans, rank, n, 1, factor_.data(), n, whitened.data(), 1, 0,
+                vector, 1);
+    unscale({vector, inverse_scales_.size()});
+  };
+  if (rank_ == 0) return 1;
+  if (!inverse_norm_) {
+    inverse_norm_ = kPowerIterationMargin * (is_triangular() ? largest_eigenvalue(n, by_solves)
+                                                             : largest_eigenvalue(n, by_products));
+  }
+  return *inverse_norm_;
+}
+
+double Whitener::spectral_condition() const {
+  const double estimate = spectral_norm() * inverse_norm();
+  // W is no better than the triangular solve that made it.
+  return is_triangular() ? std::min(condition_, estimate) : std::max(condition_, estimate);
 }
 
 std::vector<Index> Whitener::constant_columns() const {
@@ -106,6 +130,12 @@ void Whitener::scale(Matrix& rows) const {
   }
 }
 
+void Whitener::unscale(std::span<double> row) const {
+  std::ranges::transform(row, inverse_scales_, row.begin(), [](double value, double factor) {
+    return factor != 0 ? value / factor : 0;
+  });
+}
+
 void Whitener::solve(Matrix& rows, Transpose transpose) const {
   constexpr Index kSolveRows = 4096;  // Bounds the device memory for very many right-hand sides.
   for (Index first = 0; first < rows.rows(); first += kSolveRows) {
@@ -131,6 +161,15 @@ Matrix Whitener::unwhiten(Matrix rows) const {
 
 Matrix Whitener::matrix() const {
   return is_triangular() ? unwhiten(scaled_identity(factor_.rows(), factor_.rows(), 1)) : factor_;
+}
+
+Matrix Whitener::root() const {
+  Matrix upper = factor_;
+  for (Index i = 0; i < upper.rows(); ++i) {
+    std::ranges::fill(upper.row(i).first(i), 0.0);
+    unscale(upper.row(i));
+  }
+  return upper;
 }
 
 }  // namespace tallfit

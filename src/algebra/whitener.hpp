@@ -18,22 +18,29 @@ class Whitener {
   /// Columns of no variance at all are left out. Empty if the rest is not positive definite.
   static std::optional<Whitener> by_cholesky(Backend& backend, Matrix a);
 
-  /// W itself, with a row for each direction that is kept.
-  Whitener(Backend& backend, Matrix w, double condition);
+  /// W itself, with a row for each direction that is kept. `scales` are the roots of A's diagonal.
+  /// Without them it has no spectral condition, inverse norm or scaled length.
+  Whitener(Backend& backend, Matrix w, double condition, std::span<const double> scales = {});
 
   Index rank() const { return rank_; }
   /// Estimated, of A scaled to a unit diagonal. Cholesky's relative error is about this × 1e-16.
   double condition() const { return condition_; }
-  /// For a Cholesky factor: the same by eigenvalues, not 1-norms. It is lower, by up to a factor of
-  /// n, and takes some dozens of products with the factor.
+  /// The same by eigenvalues, not 1-norms. For a Cholesky factor it is lower, by up to a factor of
+  /// n. Its first use takes some dozens of products with the factor.
   double spectral_condition() const;
+  /// For a Cholesky factor: whether the spectral condition is at most `limit`.
+  bool has_condition_within(double limit) const {
+    return condition_ <= limit || spectral_condition() <= limit;
+  }
+  /// An estimate from above of ‖WᵀW‖₂, in the units that give A a unit diagonal.
+  double inverse_norm() const;
   /// For a Cholesky factor: the columns that it left out.
   std::vector<Index> constant_columns() const;
   /// For a Cholesky factor: whether the other columns, each divided by its norm about 0, leave no
   /// direction as short as `cutoff`.
   bool is_clear_of(double cutoff, std::span<const double> norms) const;
 
-  /// For a Cholesky factor: the length of a solution, in the units that give A a unit diagonal.
+  /// The length of a solution, in the units that give A a unit diagonal.
   double scaled_length(std::span<const double> solution) const;
 
   /// Each row b becomes Wb, whose squared norm is bᵀA⁻¹b.
@@ -42,11 +49,15 @@ class Whitener {
   Matrix unwhiten(Matrix rows) const;
   /// W.
   Matrix matrix() const;
+  /// For a Cholesky factor that left out no column: UD, whose Gram matrix is A.
+  Matrix root() const;
 
  private:
   bool is_triangular() const { return resident_.has_value(); }
   void solve(Matrix& rows, Transpose transpose) const;
   void scale(Matrix& rows) const;
+  void unscale(std::span<double> row) const;
+  double spectral_norm() const;
 
   Backend* backend_;
   Matrix factor_;  // U or W.
@@ -54,6 +65,8 @@ class Whitener {
   double condition_;
   std::vector<double> inverse_scales_;
   std::optional<ResidentMatrix> resident_;
+  mutable std::optional<double> spectral_norm_;
+  mutable std::optional<double> inverse_norm_;
 };
 
 }  // namespace tallfit

@@ -15,8 +15,6 @@
 namespace tallfit {
 namespace {
 
-/// Cholesky keeps nine digits up to here. Past it the rows are factored instead.
-constexpr double kMostCondition = 1e7;
 /// A direction that separates the classes perfectly gets this share of its total variance: enough
 /// to settle the class, yet leaving eight digits to tell apart the classes that tie along it.
 constexpr double kVarianceFloor = 1e-8;
@@ -118,7 +116,7 @@ std::optional<Whitener> whiten_by_covariance(Evidence& evidence, const LdaOption
   }
   const Matrix narrow_covariance = confirms ? covariance : Matrix();
   auto whitener = Whitener::by_cholesky(evidence.backend(), std::move(covariance));
-  bool trusted = whitener && whitener->condition() <= kMostCondition &&
+  bool trusted = whitener && whitener->has_condition_within(kMostSafeCondition) &&
                  (model.shrinkage > 0 || whitener->is_clear_of(scale.cutoff, scale.norms));
   if (trusted) {
     model.rank = whitener->rank();
@@ -138,7 +136,7 @@ std::optional<Whitener> whiten_by_covariance(Evidence& evidence, const LdaOption
   } else if (!trusted && model.shrinkage > 0 &&
              options.shrinkage == Shrinkage(ShrinkageRule::ledoit_wolf)) {
     // That Σ is no multiple of S_w, so it has no factor in the rows. A little shrinkage goes far.
-    if (!whitener || !(whitener->condition() <= 1e3 * kMostCondition)) {
+    if (!whitener || !(whitener->condition() <= 1e3 * kMostSafeCondition)) {
       throw NumericalError(evidence.call().message(
           "Ledoit-Wolf leaves the covariance too badly conditioned; choose the "
           "shrinkage, or none"));

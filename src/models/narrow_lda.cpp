@@ -26,7 +26,7 @@ Matrix times_covariance(Evidence& evidence, const Matrix& vectors, double shrink
   for (Index i = 0; i < vectors.rows(); ++i) {
     std::ranges::copy(vectors.row(i), padded.row(i).begin() + 1);
   }
-  Matrix products = block_of(gradient_sums(evidence, centre, padded, 0), 0, 1, vectors.rows(), n);
+  Matrix products = block_of(evidence.gradient_sums(centre, padded, 0), 0, 1, vectors.rows(), n);
 
   Matrix shares = product(evidence.backend(), vectors, deviations, Transpose::yes);
   for_each_tiled(shares.rows(), shares.cols(),

@@ -29,7 +29,7 @@ std::optional<std::vector<double>> refine_in_float64(Evidence& evidence, const W
       vectors(i, 0) = model.has_intercept && i < targets ? moments.mean(0, n + i) : 0;
       std::ranges::copy(slopes.row(i), vectors.row(i).begin() + 1);
     }
-    const Matrix sums = gradient_sums(evidence, centre, vectors, targets);
+    const Matrix sums = evidence.gradient_sums(centre, vectors, targets);
     gradients = block_of(sums, 0, 1, sums.rows(), n);
     for (Index i = 0; i < slopes.rows(); ++i) {
       const double total = model.has_intercept ? sums(i, 0) : 0;

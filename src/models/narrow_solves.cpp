@@ -9,10 +9,6 @@
 #include <limits>
 #include <random>
 
-#include "kernels/common/arithmetic.hpp"
-#include "kernels/common/gradient_sums.hpp"
-#include "src/core/beside_features.hpp"
-
 namespace tallfit {
 namespace {
 
@@ -79,41 +75,6 @@ void throw_for_no_digits(const Evidence& evidence) {
       "their rounding, or the fit is too weak, or too close for inference; shrink the model, or {} "
       "with the precision auto or double",
       to_string(moments.product), evidence.rows() != nullptr ? "fit" : "gather all the rows anew"));
-}
-
-Matrix gradient_sums(Evidence& evidence, std::span<const double> centre, const Matrix& vectors,
-                     Index targeted) {
-  Backend& backend = evidence.backend();
-  Rows rows = *evidence.rows();
-  rows.labels = {};
-  if (rows.y.cols == 0) rows.y = rows.x.col_range(0, 1);  // The pass wants one, though unused.
-  std::vector<double> flags(vectors.rows());
-  std::fill_n(flags.begin(), targeted, 1.0);
-  Matrix sums(vectors.rows(), rows.x.cols + 3);
-  const Resident<const double> resident_centre(backend, centre);
-  const Resident<const double> resident_vectors(backend, vectors.values());
-  const Resident<const double> resident_flags(backend, flags);
-  const ResidentMatrix resident_sums(backend, sums, Contents::zeros);
-  const GradientSums pass{
-      rows.x.cols,    vectors.rows(),        resident_centre.data(), resident_vectors.data(),
-      vectors.cols(), resident_flags.data(), resident_sums.data()};
-
-  const bool copies =
-      rows.y.device != rows.x.device || (rows.weighted() && rows.weights.device != rows.x.device);
-  const Index chunk_rows =
-      copies ? ceil_div(backend.workspace_doubles(), rows.y.cols + 1) : rows.count();
-  for (Index first = 0; first < rows.count(); first += chunk_rows) {
-    Rows chunk = rows.range(first, std::min(chunk_rows, rows.count() - first));
-    std::optional<Array> targets;
-    std::optional<Array> weights;
-    chunk.y = beside_features(backend, chunk, chunk.y, targets);
-    chunk.weights = beside_features(backend, chunk, chunk.weights, weights);
-    backend.walk_gradients(chunk, Walk::over(chunk.count()), pass, {});
-  }
-  resident_sums.fetch();
-  evidence.call().peers().add("gradient", sums.values());
-  evidence.count_passes(1);
-  return sums;
 }
 
 bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_judge, Confirmed when,

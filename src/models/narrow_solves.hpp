@@ -23,11 +23,6 @@ double narrow_condition(const Evidence& evidence, const Whitener& whitener);
 double estimated_error(const Evidence& evidence, double amplification);
 [[noreturn]] void throw_for_no_digits(const Evidence& evidence);
 
-/// One float64 pass: the lines of GradientSums::sums for the rows of `vectors`, which have v₀
-/// first. The first `targeted` of them take the targets. An empty `centre` is zeros.
-Matrix gradient_sums(Evidence& evidence, std::span<const double> centre, const Matrix& vectors,
-                     Index targeted);
-
 /// For each row v, from a pass: Av − b for the solutions, and A₀v for any row after them.
 using Misfits = std::function<Matrix(const Matrix& vectors)>;
 

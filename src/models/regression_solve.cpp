@@ -158,7 +158,8 @@ class Solve {
       return false;
     }
     if (options_.ridge > 0) whitener = cholesky(options_.ridge);
-    if (!whitener || (wants_inference() && whitener->condition() > kMostConditionForInference)) {
+    if (!whitener ||
+        (wants_inference() && !whitener->has_condition_within(kMostConditionForInference))) {
       return false;
     }
 
@@ -197,6 +198,9 @@ class Solve {
   }
 
   bool by_qr() {
+    if (options_.solver == Solver::qr && evidence_.rows() != nullptr && !evidence_.has_factor()) {
+      evidence_.factor_by_qr();
+    }
     const Matrix factor = system_factor();
     model_.solver = Solver::qr;
     // A direction barely above the least cutoff may be too weak even for double-double. Then it is
@@ -209,6 +213,12 @@ class Solve {
         revealed = RevealedRank::ignoring_input_rounding(factor, n_, std::max(kLeastCutoff, least));
       }
       const FactoredSystem system = revealed.factor_within(backend_, options_.ridge);
+      // A close fit of ill-conditioned rows needs QR, or later updates could not go on from it.
+      if (evidence_.rows() != nullptr && evidence_.factor().blur > kMostStreamedCondition &&
+          call_.peers().any("blur", system.whitener.condition() > kMostStreamedCondition)) {
+        evidence_.factor_by_qr();
+        return by_qr();
+      }
       set_solution(system.whitener, system.whitened_targets);
       if (finish(system.whitener, settle(system.whitener))) return true;
     }

@@ -14,8 +14,8 @@
 #include "src/core/non_finite.hpp"
 #include "src/models/cross_validation.hpp"
 #include "src/models/regression_solve.hpp"
+#include "src/moments/corrected_factor.hpp"
 #include "src/moments/measure.hpp"
-#include "src/moments/triangular_factor.hpp"
 
 namespace tallfit {
 namespace {
@@ -77,9 +77,13 @@ RidgePath solve_ridge_path(const Call& call, Context& context, const Rows& rows,
   Index passes = 0;
   for (const FoldMoments& fold : folds) passes = std::max(passes, fold.moments.passes);
   if (peers.any("factors", !points)) {
-    ++passes;
+    const Index measured = passes;
     for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-      folds[fold].factor = triangular_factor(peers, backend, fold_rows[fold], folds[fold].moments);
+      Index own = measured;
+      folds[fold].factor = factor_of_rows(peers, backend, fold_rows[fold], folds[fold].moments,
+                                          CloseFits::solved, own)
+                               .rows;
+      passes = std::max(passes, own);
     }
     points = cross_validate(backend, folds, join_all(backend, {}, folds), peers.single_precision(),
                             options);

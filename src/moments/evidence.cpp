@@ -3,6 +3,8 @@
 #include <numeric>
 #include <vector>
 
+#include "src/moments/corrected_factor.hpp"
+#include "src/moments/gradient_pass.hpp"
 #include "src/moments/state.hpp"
 #include "src/moments/triangular_factor.hpp"
 
@@ -18,12 +20,23 @@ RankScale Evidence::rank_scale(std::optional<double> tolerance) const {
 
 const Factor& Evidence::factor() {
   if (!factor_) {
-    passes_ += rows_ != nullptr ? 1 : 0;
     factor_ = rows_ != nullptr
-                  ? Factor{triangular_factor(call_->peers(), *backend_, *rows_, *moments_)}
+                  ? factor_of_rows(call_->peers(), *backend_, *rows_, *moments_, CloseFits::refined,
+                                   passes_)
                   : factor_of_scatter(*backend_, moments_->scatter, description_.features);
   }
   return *factor_;
+}
+
+void Evidence::factor_by_qr() {
+  ++passes_;
+  factor_ = Factor{triangular_factor(call_->peers(), *backend_, *rows_, *moments_)};
+}
+
+Matrix Evidence::gradient_sums(std::span<const double> centre, const Matrix& vectors,
+                               Index targeted) {
+  ++passes_;
+  return tallfit::gradient_sums(call_->peers(), *backend_, *rows_, centre, vectors, targeted);
 }
 
 void Evidence::require_digits(double condition) {

@@ -45,10 +45,15 @@ class Evidence {
   bool has_factor() const { return factor_.has_value(); }
   /// Of the scatter, made on first use: from the rows if they are there.
   const Factor& factor();
+  /// Makes that factor anew, by QR of the rows.
+  void factor_by_qr();
   /// Throws NumericalError unless that factor gives six digits of a solve of this condition.
   void require_digits(double condition);
   /// The same for the targets' residuals.
   void require_residuals();
+
+  /// A pass over the rows, as in gradient_pass.hpp.
+  Matrix gradient_sums(std::span<const double> centre, const Matrix& vectors, Index targeted);
 
   void count_passes(Index passes) { passes_ += passes; }
   Arithmetic arithmetic() const { return {moments_->product, passes_}; }

@@ -6,18 +6,11 @@
 #include <numeric>
 #include <utility>
 
+#include "src/algebra/dense.hpp"
 #include "src/core/matrix_ops.hpp"
 
 namespace tallfit {
 namespace {
-
-Matrix rows_of(const Matrix& matrix, std::span<const Index> rows) {
-  Matrix chosen(std::ssize(rows), matrix.cols());
-  for (Index i = 0; i < chosen.rows(); ++i) {
-    std::ranges::copy(matrix.row(rows[i]), chosen.row(i).begin());
-  }
-  return chosen;
-}
 
 template <class T>
 std::vector<T> items_of(std::vector<T> items, std::span<const Index> places) {

@@ -14,10 +14,6 @@
 namespace tallfit {
 namespace {
 
-constexpr double kMostSafeCondition = 1e7;
-/// What rounding may leave of an eigenvalue of 0, as a share of the largest.
-constexpr double kEigenvalueNoise = 2e-14;
-
 /// The leading eigenvalues and eigenvectors of D⁻¹AD⁻¹.
 struct ScaledSpectrum {
   std::vector<double> scales;  ///< D.
@@ -32,7 +28,7 @@ struct ScaledSpectrum {
     for_each_tiled(n, n, [&](Index i, Index j) { a(i, j) = unscaled(unscaled(a(i, j), i), j); });
     const Spectrum spectrum = eigen_spectrum(backend, std::move(a));
     for (const double value : spectrum.values) {
-      if (value > kEigenvalueNoise * std::max(spectrum.values.front(), 1.0)) {
+      if (value > kScatterNoise * std::max(spectrum.values.front(), 1.0)) {
         roots.push_back(std::sqrt(value));
       }
     }
@@ -85,10 +81,13 @@ Factor factor_of_scatter(Backend& backend, const Matrix& scatter, Index features
 std::vector<double> safe_diagonal(Backend& backend, const Matrix& scatter, Index features) {
   const Index n = features;
   const auto whitener = Whitener::by_cholesky(backend, block_of(scatter, 0, 0, n, n));
-  if (!whitener || !(whitener->condition() <= kMostSafeCondition)) return {};
+  if (!whitener || !whitener->has_condition_within(kMostSafeCondition)) return {};
+  const double condition = whitener->condition() <= kMostSafeCondition / 2
+                               ? whitener->condition()
+                               : whitener->spectral_condition();
   std::vector<double> limits(scatter.cols());
   for (Index j = 0; j < n; ++j) {
-    limits[j] = scatter(j, j) * (kMostSafeCondition / whitener->condition());
+    limits[j] = scatter(j, j) * (kMostSafeCondition / condition);
   }
   const Matrix explained = whitener->whiten(block_of(scatter, n, 0, scatter.cols() - n, n));
   for (Index t = 0; t < explained.rows(); ++t) {

@@ -9,12 +9,17 @@
 
 namespace tallfit {
 
+/// Up to this condition, a solve from a scatter keeps nine digits.
+inline constexpr double kMostSafeCondition = 1e7;
 /// Past this condition, a solve from a scatter cannot promise six digits.
 inline constexpr double kMostStreamedCondition = 1e9;
+/// What rounding may leave of an eigenvalue of 0, as a share of the largest.
+inline constexpr double kScatterNoise = 2e-14;
 
 struct Factor {
   Matrix rows;  ///< F, of any shape, with FᵀF = the scatter of [X Y].
-  /// 0 if all of it came from rows. Otherwise the worst condition of a scatter of X that went in.
+  /// 0 if the rows gave every weak direction. Otherwise the worst condition of a scatter of X that
+  /// went in.
   double blur = 0;
   bool blurred_residuals = false;  ///< Whether such a scatter had lost a target's residuals.
 };

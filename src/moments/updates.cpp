@@ -7,6 +7,7 @@
 #include "src/core/collective.hpp"
 #include "src/core/deferred.hpp"
 #include "src/core/non_finite.hpp"
+#include "src/moments/corrected_factor.hpp"
 #include "src/moments/measure.hpp"
 #include "src/moments/state.hpp"
 #include "src/moments/triangular_factor.hpp"
@@ -68,8 +69,12 @@ void update_now(const Call& call, Moments::State& state, Context& context, const
     const MomentsData batch = measure_moments(
         call, backend, rows, census, state.options.class_scatters,
         product_for(call, backend, rows, census, unconfirmed(state.options.precision)));
-    gathered.add(call, backend, batch, state.options.keep_factor,
-                 [&] { return Factor{triangular_factor(call.peers(), backend, rows, batch)}; });
+    gathered.add(call, backend, batch, state.options.keep_factor, [&] {
+      if (state.options.keep_factor)
+        return Factor{triangular_factor(call.peers(), backend, rows, batch)};
+      Index passes = 0;
+      return factor_of_rows(call.peers(), backend, rows, batch, CloseFits::solved, passes);
+    });
   });
 }
 

@@ -10,6 +10,7 @@
 
 #include "src/algebra/dense.hpp"
 #include "src/algebra/lapack_calls.hpp"
+#include "src/algebra/pivoted_cholesky.hpp"
 #include "src/core/matrix_ops.hpp"
 
 namespace tallfit {
@@ -17,15 +18,24 @@ namespace {
 
 /// Refitting a relation costs the square of its columns.
 constexpr Index kMostRefittedColumns = 64;
+/// From this many columns on, the host's pivoted QR costs more than the ways around it.
+constexpr Index kManyColumns = 256;
+
+std::vector<double> column_lengths(const Matrix& matrix, Index cols) {
+  std::vector<double> lengths(cols);
+  for (Index j = 0; !matrix.empty() && j < cols; ++j) {
+    lengths[j] = cblas_dnrm2(narrow(matrix.rows()), matrix.data() + j, narrow(matrix.cols()));
+  }
+  return lengths;
+}
 
 /// Of UᵀU scaled to a unit diagonal.
 double condition_of(Matrix u) {
   if (u.empty()) return 1;
-  const Matrix columns = transposed(u);
+  const std::vector<double> lengths = column_lengths(u, u.cols());
   std::vector<double> row_sums(u.rows());
-  for (Index j = 0; j < u.cols(); ++j) {
-    const double length = length_of(columns.row(j));
-    for (Index i = 0; i <= j; ++i) row_sums[i] += u(i, j) /= length;
+  for (Index i = 0; i < u.rows(); ++i) {
+    for (Index j = i; j < u.cols(); ++j) row_sums[i] += u(i, j) /= lengths[j];
   }
   // The largest eigenvalue is at least 1, and at least the Rayleigh quotient of a vector of ones.
   return std::max(1.0, dot(row_sums, row_sums) / static_cast<double>(u.rows())) /
@@ -46,6 +56,41 @@ struct PivotedQr {
   std::vector<int> pivots;  ///< From 1.
   std::vector<double> reflectors;
 };
+
+/// The same factor, and its pivots from 0. A pivoted Cholesky of the Gram matrix chooses the same
+/// pivots for as long as it has digits, so the backend's plain QR can factor those columns.
+std::vector<Index> pivot_and_factor(Backend& backend, Matrix& columns) {
+  constexpr double kLeastShare = 1e-10;  // A pivot of this share of the first keeps five digits.
+  const Index n = columns.rows();
+  std::vector<Index> order(n);
+  if (n < kManyColumns || columns.cols() < n) {
+    std::ranges::transform(PivotedQr(columns).pivots, order.begin(), [](int p) { return p - 1; });
+    return order;
+  }
+  Matrix products = gram(backend, transposed(columns));
+  double largest = 0;
+  for (Index j = 0; j < n; ++j) largest = std::max(largest, products(j, j));
+  const PivotedCholesky leading(std::move(products), kLeastShare * largest);
+  order = leading.order;
+  columns = rows_of(columns, order);
+  const ResidentMatrix resident(backend, columns);
+  backend.triangularize(resident.dense());
+  resident.fetch();
+
+  const Index done = leading.rank();
+  if (done == n) return order;
+  const Matrix heads = block_of(columns, done, 0, n - done, done);
+  Matrix tails = block_of(columns, done, done, n - done, n - done);
+  for (Index j = 0; j < tails.rows(); ++j) std::ranges::fill(tails.row(j).subspan(j + 1), 0.0);
+  const PivotedQr qr(tails);
+  for (Index j = 0; j < tails.rows(); ++j) {
+    const Index from = qr.pivots[j] - 1;
+    order[done + j] = leading.order[done + from];
+    std::ranges::copy(tails.row(j),
+                      std::ranges::copy(heads.row(from), columns.row(done + j).begin()).out);
+  }
+  return order;
+}
 
 /// The combination of the basis that comes nearest to `wanted`, using only the columns on which
 /// `relation` is not 0. Row j of `basis` is column j.
@@ -97,25 +142,23 @@ RankScale::RankScale(std::vector<double> uncentred_norms, const SinglePrecision&
   }
 }
 
-RevealedRank::RevealedRank(Matrix factor, std::span<const double> norms, double cutoff)
-    : factor_(std::move(factor)), norms_(norms.begin(), norms.end()) {
+RevealedRank::RevealedRank(Backend& backend, Matrix factor, std::span<const double> norms,
+                           double cutoff)
+    : backend_(&backend), factor_(std::move(factor)), norms_(norms.begin(), norms.end()) {
   Matrix columns = transposed(block_of(factor_, 0, 0, factor_.rows(), std::ssize(norms)));
   for (Index j = 0; j < columns.rows(); ++j) {
     if (norms_[j] == 0) norms_[j] = 1;
     for (double& value : columns.row(j)) value /= norms_[j];
   }
-  const PivotedQr qr(columns);
-  for (const int pivot : qr.pivots) order_.push_back(pivot - 1);
-  while (rank_ < std::ssize(qr.reflectors) && std::abs(columns(rank_, rank_)) > cutoff) ++rank_;
+  order_ = pivot_and_factor(backend, columns);
+  const Index most = std::min(columns.rows(), columns.cols());
+  while (rank_ < most && std::abs(columns(rank_, rank_)) > cutoff) ++rank_;
   relate_to_basis(columns);
 }
 
-RevealedRank RevealedRank::ignoring_input_rounding(const Matrix& factor, Index features,
-                                                   double cutoff) {
-  const Matrix columns = transposed(factor);
-  std::vector<double> lengths(features);
-  for (Index j = 0; j < features; ++j) lengths[j] = length_of(columns.row(j));
-  return {factor, lengths, cutoff};
+RevealedRank RevealedRank::ignoring_input_rounding(Backend& backend, const Matrix& factor,
+                                                   Index features, double cutoff) {
+  return {backend, factor, column_lengths(factor, features), cutoff};
 }
 
 /// Row j of `pivoted` is column j of R, with reflectors past its diagonal.
@@ -124,12 +167,12 @@ void RevealedRank::relate_to_basis(const Matrix& pivoted) {
   if (relations_.empty()) return;
   Matrix basis = block_of(pivoted, 0, 0, rank_, rank_);
   for (Index j = 0; j < rank_; ++j) std::ranges::fill(basis.row(j).subspan(j + 1), 0.0);
-  Matrix inverse = scaled_identity(rank_, rank_, 1);
   const int r = narrow(rank_);
-  for (Matrix* rows : {&inverse, &relations_}) {
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, r,
-                narrow(rows->rows()), 1, basis.data(), r, rows->data(), r);
-  }
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, r,
+              narrow(relations_.rows()), 1, basis.data(), r, relations_.data(), r);
+  Matrix inverse = basis;
+  int info = 0;  // No pivot of the basis is 0, so this cannot fail.
+  LAPACK_dtrtri("U", "N", &r, inverse.data(), &r, &info);
   std::vector<double> sensitivities(rank_);
   for (Index i = 0; i < rank_; ++i) {
     for (Index j = 0; j < rank_; ++j) sensitivities[j] += square(inverse(i, j));
@@ -212,39 +255,54 @@ void RevealedRank::span_group(std::span<const Index> group, std::span<const doub
     const double unit = units.empty() ? 1 : units[order_[place]];
     return unit > 0 ? 1 / unit : 0;
   };
-  const auto entry = [&](Index basis_place, Index place) {
-    const double share = place < rank_ ? static_cast<double>(place == basis_place)
-                                       : relations_(place - rank_, basis_place);
-    return share * norms_[order_[place]] * inverse_unit(place);
+  const auto stretch = [&](Index place) { return norms_[order_[place]] * inverse_unit(place); };
+
+  // The subspace is spanned by a vector for each column of the basis. If few directions are
+  // absent, it is quicker to take their complement, which is as exact while the units are alike.
+  constexpr double kAlikeUnits = 1e4;
+  const auto absent = group.subspan(basis.size());
+  const bool by_complement = std::ssize(basis) >= std::max(kManyColumns, 4 * std::ssize(absent)) &&
+                             stretch(std::ranges::max(group, {}, stretch)) <
+                                 kAlikeUnits * stretch(std::ranges::min(group, {}, stretch));
+  const auto owners = by_complement ? absent : basis;
+  const auto entry = [&](Index owner, Index place) {
+    const auto own = static_cast<double>(place == owner);
+    return by_complement
+               ? (place < rank_ ? -relations_(owner - rank_, place) : own) / stretch(place)
+               : (place < rank_ ? own : relations_(place - rank_, owner)) * stretch(place);
   };
   // With pivoting and the large unknowns first, Householder's method keeps the small ones' digits
   // (Cox and Higham, 1998).
   std::vector<std::pair<double, Index>> places;
   for (const Index place : group) {
     double size = 0;
-    for (const Index b : basis) size = std::max(size, std::abs(entry(b, place)));
+    for (const Index owner : owners) size = std::max(size, std::abs(entry(owner, place)));
     places.emplace_back(-size, place);
   }
   std::ranges::sort(places);
 
-  Matrix spanning(std::ssize(basis), std::ssize(places));
-  for_each_tiled(spanning.rows(), spanning.cols(),
-                 [&](Index b, Index p) { spanning(b, p) = entry(basis[b], places[p].second); });
-  const PivotedQr qr(spanning);
-  const int m = narrow(spanning.cols());
-  const int n = narrow(spanning.rows());
+  Matrix vectors(std::ssize(owners), std::ssize(places));
+  for_each_tiled(vectors.rows(), vectors.cols(),
+                 [&](Index i, Index p) { vectors(i, p) = entry(owners[i], places[p].second); });
+  const PivotedQr qr(vectors);
+  const Index skipped = by_complement ? vectors.rows() : 0;
+  const int reflectors = narrow(vectors.rows());
+  if (by_complement) vectors = stacked(vectors, Matrix(std::ssize(basis), vectors.cols()));
+  const int m = narrow(vectors.cols());
+  const int n = narrow(vectors.rows());
   with_workspace("the pivoted QR", [&](double* work, const int* size, int* info) {
-    LAPACK_dorgqr(&m, &n, &n, spanning.data(), &m, qr.reflectors.data(), work, size, info);
+    LAPACK_dorgqr(&m, &n, &reflectors, vectors.data(), &m, qr.reflectors.data(), work, size, info);
   });
-  for_each_tiled(n, m, [&](Index b, Index p) {
-    subspace(basis[b], order_[places[p].second]) = spanning(b, p) * inverse_unit(places[p].second);
+  for_each_tiled(std::ssize(basis), m, [&](Index b, Index p) {
+    const Index place = places[p].second;
+    subspace(basis[b], order_[place]) = vectors(skipped + b, p) * inverse_unit(place);
   });
 }
 
 /// With θ = Tᵀφ for the rows T of the subspace, it is a problem of full rank in φ. Factoring that
 /// afresh makes the whitener true to R, however near the cutoff the dropped directions were.
-FactoredSystem RevealedRank::factor_within(Backend& backend, double ridge,
-                                           std::span<const double> units) const {
+FactoredSystem RevealedRank::factor_within(double ridge, std::span<const double> units) const {
+  Backend& backend = *backend_;
   const Index n = std::ssize(order_);
   const Index targets = factor_.cols() - n;
   Matrix subspace(rank_, n);
@@ -262,13 +320,10 @@ FactoredSystem RevealedRank::factor_within(Backend& backend, double ridge,
       triangular_of(backend, with_targets,
                     scaled_identity(ridge > 0 ? rank_ : 0, rank_ + targets, std::sqrt(ridge)));
   Matrix u = block_of(triangle, 0, 0, rank_, rank_);
-  Matrix w_transposed = transposed(subspace);
-  if (rank_ > 0) {
-    const ResidentMatrix resident(backend, w_transposed);
-    backend.solve_triangular(ResidentMatrix(backend, u).dense(), Transpose::yes, resident.dense());
-    resident.fetch();
-  }
-  return {{backend, transposed(w_transposed), condition_of(std::move(u))},
+  Matrix w = transposed(solve_triangular(backend, u, Transpose::yes, transposed(subspace)));
+  std::vector<double> scales = column_lengths(factor_, n);
+  for (double& scale : scales) scale = std::hypot(scale, std::sqrt(ridge));
+  return {{backend, std::move(w), condition_of(std::move(u)), scales},
           transposed(block_of(triangle, 0, rank_, rank_, targets))};
 }
 

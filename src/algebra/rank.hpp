@@ -37,15 +37,15 @@ struct FactoredSystem {
 };
 
 /// A pivoted QR of the first n columns of a factor R. It splits them into a *basis* and the rest,
-/// which are combinations of the basis. It runs on the host, for cuSOLVER has no pivoted QR.
+/// which are combinations of the basis. The pivoting runs on the host, for cuSOLVER has none.
 class RevealedRank {
  public:
   /// Columns of `factor` past `norms` are targets.
-  RevealedRank(Matrix factor, std::span<const double> norms, double cutoff);
+  RevealedRank(Backend& backend, Matrix factor, std::span<const double> norms, double cutoff);
   /// For a system with a ridge, where only the factorisation's own rounding makes a direction
   /// absent.
-  static RevealedRank ignoring_input_rounding(const Matrix& factor, Index features,
-                                              double cutoff = kLeastCutoff);
+  static RevealedRank ignoring_input_rounding(Backend& backend, const Matrix& factor,
+                                              Index features, double cutoff = kLeastCutoff);
 
   Index rank() const { return rank_; }
   /// Every column that takes part in a dependence, in increasing order.
@@ -55,8 +55,7 @@ class RevealedRank {
 
   /// The system whose solutions have the least Σ (units[j] θⱼ)². No units means all 1, and a column
   /// whose unit is 0 gets θⱼ = 0.
-  FactoredSystem factor_within(Backend& backend, double ridge = 0,
-                               std::span<const double> units = {}) const;
+  FactoredSystem factor_within(double ridge = 0, std::span<const double> units = {}) const;
 
  private:
   void relate_to_basis(const Matrix& pivoted);
@@ -65,6 +64,7 @@ class RevealedRank {
   void span_group(std::span<const Index> group, std::span<const double> units,
                   Matrix& subspace) const;
 
+  Backend* backend_;
   Matrix factor_;
   std::vector<double> norms_;
   std::vector<Index> order_;  // The basis, and then the rest.

@@ -142,15 +142,15 @@ class CrossValidation {
 
   std::vector<Matrix> solve_by_factor(const FoldMoments& part) const {
     const Matrix factor = options_.intercept ? part.factor : about_zero(part.factor, part.moments);
-    const RevealedRank with_ridge = RevealedRank::ignoring_input_rounding(factor, n_);
+    const RevealedRank with_ridge = RevealedRank::ignoring_input_rounding(backend_, factor, n_);
     const RankScale scale(part.moments.uncentred_norms(n_), single_precision_, {});
     std::vector<Matrix> coefs;
     coefs.reserve(options_.ridges.size());
     for (const double ridge : options_.ridges) {
-      coefs.push_back(
-          ridge > 0
-              ? with_ridge.factor_within(backend_, ridge).solution()
-              : RevealedRank(factor, scale.norms, scale.cutoff).factor_within(backend_).solution());
+      coefs.push_back(ridge > 0 ? with_ridge.factor_within(ridge).solution()
+                                : RevealedRank(backend_, factor, scale.norms, scale.cutoff)
+                                      .factor_within()
+                                      .solution());
     }
     return coefs;
   }

@@ -62,11 +62,11 @@ Whitener whiten_from_factor(Evidence& evidence, std::span<const double> norms, d
     varying += moments.scatter(j, j) > 0 || class_means_differ(moments, j) ? 1 : 0;
   }
 
-  const RevealedRank revealed =
-      added > 0 ? RevealedRank(factor, spreads, kLeastCutoff) : RevealedRank(factor, norms, cutoff);
+  const RevealedRank revealed = added > 0 ? RevealedRank(backend, factor, spreads, kLeastCutoff)
+                                          : RevealedRank(backend, factor, norms, cutoff);
   model.rank = revealed.rank();
   model.dependent_columns = revealed.dependent_columns();
-  Whitener pseudo_inverse = revealed.factor_within(backend, 0, spreads).whitener;
+  Whitener pseudo_inverse = revealed.factor_within(0, spreads).whitener;
   evidence.require_digits(pseudo_inverse.condition());
   // With fewer rows, some direction would separate the classes perfectly by chance.
   if (model.rank == n || added > 0 || moments.rows < varying + std::ssize(moments.classes)) {

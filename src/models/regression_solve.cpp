@@ -206,13 +206,14 @@ class Solve {
     // A direction barely above the least cutoff may be too weak even for double-double. Then it is
     // dropped too, and the rank says so.
     for (const double least : {0.0, 10 * kLeastCutoff, 100 * kLeastCutoff}) {
-      RevealedRank revealed(factor, scale_.norms, std::max(scale_.cutoff, least));
+      RevealedRank revealed(backend_, factor, scale_.norms, std::max(scale_.cutoff, least));
       model_.rank = revealed.rank();
       model_.dependent_columns = revealed.dependent_columns();
       if (options_.ridge > 0) {
-        revealed = RevealedRank::ignoring_input_rounding(factor, n_, std::max(kLeastCutoff, least));
+        revealed = RevealedRank::ignoring_input_rounding(backend_, factor, n_,
+                                                         std::max(kLeastCutoff, least));
       }
-      const FactoredSystem system = revealed.factor_within(backend_, options_.ridge);
+      const FactoredSystem system = revealed.factor_within(options_.ridge);
       // A close fit of ill-conditioned rows needs QR, or later updates could not go on from it.
       if (evidence_.rows() != nullptr && evidence_.factor().blur > kMostStreamedCondition &&
           call_.peers().any("blur", system.whitener.condition() > kMostStreamedCondition)) {

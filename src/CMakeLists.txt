@@ -36,6 +36,7 @@ target_sources(tallfit_objects PRIVATE
   models/affine.cpp
   models/between_classes.cpp
   models/cross_validation.cpp
+  models/float64_refinement.cpp
   models/inference.cpp
   models/lda_apply.cpp
   models/lda_covariance.cpp
@@ -43,11 +44,11 @@ target_sources(tallfit_objects PRIVATE
   models/lda_fit.cpp
   models/model_shapes.cpp
   models/narrow_lda.cpp
-  models/narrow_regression.cpp
   models/narrow_solves.cpp
   models/normal_equation.cpp
   models/pca.cpp
   models/refinement.cpp
+  models/refinement_choice.cpp
   models/regression_apply.cpp
   models/regression_fit.cpp
   models/regression_solve.cpp

@@ -28,9 +28,9 @@ class Whitener {
   /// The same by eigenvalues, not 1-norms. For a Cholesky factor it is lower, by up to a factor of
   /// n. Its first use takes some dozens of products with the factor.
   double spectral_condition() const;
-  /// For a Cholesky factor: whether the spectral condition is at most `limit`.
+  /// Whether the spectral condition is at most `limit`.
   bool has_condition_within(double limit) const {
-    return condition_ <= limit || spectral_condition() <= limit;
+    return (is_triangular() && condition_ <= limit) || spectral_condition() <= limit;
   }
   /// An estimate from above of ‖WᵀW‖₂, in the units that give A a unit diagonal.
   double inverse_norm() const;

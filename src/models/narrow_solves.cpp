@@ -20,6 +20,10 @@ constexpr double kMostShrinking = 0.05;
 constexpr double kMostUnprobed = 1.0 / 32;
 /// About the chance that a direction which contracts by less than half slips past the probe.
 constexpr double kProbeRisk = 1e-6;
+/// The gap between two passes' roundings is one sample of them, and may be this much too low.
+constexpr double kRoundingMargin = 10;
+/// As narrow_error(), for a float64 scatter.
+constexpr double kFloat64Error = 8 * kRoundoff;
 
 /// Of an entry of a narrow scatter, against the lengths of its two columns. For float16 it is the
 /// rounding of two factors, and a truncation at each of a run's 4,096 additions. For float32 it is
@@ -82,14 +86,18 @@ bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_ju
   Peers& peers = evidence.call().peers();
   const Index count = solutions.rows();
   const Index n = solutions.cols();
-  const double contraction = narrow_error(evidence.moments().product) *
-                             std::max(solver.condition(), rank_judge.condition());
+  const MomentsData& moments = evidence.moments();
+  const double contraction =
+      moments.is_narrow()
+          ? narrow_error(moments.product) * std::max(solver.condition(), rank_judge.condition())
+          : kFloat64Error * solver.spectral_condition();
   Matrix probe(0, n);
   if (peers.any("doubt", contraction > kMostUnprobed)) probe = random_probe(peers, rank_judge, n);
   peers.agree("start", solutions.values());
 
   // The most of a step that can be left after it, with twice the margin of estimated_error().
   double leftover = when == Confirmed::after_last_step && probe.empty() ? 4 * contraction : 1;
+  if (when == Confirmed::both) leftover = kRoundingMargin;
   peers.agree("leftover", {&leftover, 1});
   double last_error = 1;
   for (int pass = 1; pass <= kMostConfirmingPasses; ++pass) {
@@ -104,7 +112,8 @@ bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_ju
     }
     peers.agree("error", {&error, 1});
     if (leftover * error <= kConfirmed && probe.empty()) return true;
-    if (!(error <= std::max(kConfirmed, kMostShrinking * last_error))) return false;
+    const bool waits_for_probe = !probe.empty() && error <= kConfirmed;
+    if (!waits_for_probe && !(error <= kMostShrinking * last_error)) return false;
     last_error = error;
   }
   return false;

@@ -30,11 +30,14 @@ using Misfits = std::function<Matrix(const Matrix& vectors)>;
 enum class Confirmed {
   after_last_step,
   in_last_pass,  ///< For the sake of something else that the pass measures.
+  /// The last two, and with a margin. Their gap then shows the rounding of the passes themselves.
+  both,
 };
 
-/// Refines `solutions` until a float64 pass shows them right to ten digits. `solver` is the narrow
-/// factor of A, and `rank_judge` that of A₀, the matrix whose rank the fit reports. Returns false
-/// if they do not converge, or if A₀ may be singular although its factor is not.
+/// Refines `solutions` until a float64 pass shows them right to ten digits. `solver` is the
+/// factor of A from the scatter, and `rank_judge` that of A₀, the matrix whose rank the fit
+/// reports. Returns false if they do not converge, or if A₀ may be singular although its factor is
+/// not.
 bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_judge, Confirmed when,
              Matrix& solutions, const Misfits& misfits);
 

@@ -34,12 +34,14 @@ struct Progress {
 
 class Refiner {
  public:
-  Refiner(const MomentsData& moments, const RegressionModel& model)
+  Refiner(const MomentsData& moments, const RegressionModel& model, Index first, Index count)
       : moments_(&moments),
         model_(&model),
         n_(model.coef.cols()),
-        sums_(model.coef.rows() * (n_ + 2)) {
-    for (Index t = 0; t < model.coef.rows(); ++t) {
+        first_(first),
+        count_(count),
+        sums_(count * (n_ + 2)) {
+    for (Index t = first; t < first + count; ++t) {
       // The rounded intercept would start every residual off by the rounding of a large mean.
       DoubleDouble intercept = mean_times(n_ + t, 1);
       for (Index j = 0; j < n_; ++j) intercept = intercept + mean_times(j, -model.coef(t, j));
@@ -96,17 +98,17 @@ class Refiner {
   }
 
   void store_in(RegressionModel& model) {
-    for (Index t = 0; t < model.coef.rows(); ++t) {
+    for (Index t = 0; t < count_; ++t) {
       // A term this far below the target is what double-double's rounding leaves of an exact 0.
-      const double dust = 1e-28 * std::sqrt(moments_->uncentred_square(n_ + t));
+      const double dust = 1e-28 * std::sqrt(moments_->uncentred_square(n_ + first_ + t));
       const auto cleaned = [&](Index j, double norm) {
         const double value = parameter(t, j).rounded();
         return model_->ridge == 0 && std::abs(value) * norm < dust && std::isfinite(dust) ? 0.0
                                                                                           : value;
       };
-      model.intercept[t] = cleaned(0, std::sqrt(moments_->weights[0]));
+      model.intercept[first_ + t] = cleaned(0, std::sqrt(moments_->weights[0]));
       for (Index j = 0; j < n_; ++j) {
-        model.coef(t, j) = cleaned(j + 1, std::sqrt(moments_->uncentred_square(j)));
+        model.coef(first_ + t, j) = cleaned(j + 1, std::sqrt(moments_->uncentred_square(j)));
       }
     }
   }
@@ -124,37 +126,43 @@ class Refiner {
   const MomentsData* moments_;
   const RegressionModel* model_;
   Index n_;
+  Index first_;  // The other members number the targets from this one.
+  Index count_;
   std::vector<DoubleDouble> theta_;
   std::vector<DoubleDouble> sums_;
 };
 
 }  // namespace
 
-std::optional<std::vector<double>> refine(Peers& peers, Backend& backend, const Rows& rows,
-                                          const MomentsData& moments, const Whitener& whitener,
-                                          RegressionModel& model) {
+bool refine_in_double_double(Evidence& evidence, const Whitener& whitener, Index first,
+                             std::span<double> residual_squares, RegressionModel& model) {
+  Peers& peers = evidence.call().peers();
+  const MomentsData& moments = evidence.moments();
+  Rows rows = *evidence.rows();
+  rows.y = rows.y.col_range(first, std::ssize(residual_squares));
   // The most of one step's correction that can be left for the next.
   double leftover = std::min(1.0, 100 * kRoundoff * whitener.condition());
   peers.agree("leftover", {&leftover, 1});
   peers.agree("start", model.coef.values());
-  Refiner refiner(moments, model);
-  std::vector<double> residual_squares(rows.y.cols);
+  Refiner refiner(moments, model, first, rows.y.cols);
   double least_error = std::numeric_limits<double>::infinity();
   double error = least_error;
   int setbacks = 0;
-  model.refinement_steps = 0;
-  for (bool done = false; !done && model.refinement_steps < kMostSteps && setbacks < kMostSetbacks;
-       ++model.refinement_steps) {
-    const Matrix gradients = refiner.gradients(peers, backend, rows);
+  bool done = false;
+  for (Index step = 0; !done && step < kMostSteps && setbacks < kMostSetbacks; ++step) {
+    const Matrix gradients = refiner.gradients(peers, evidence.backend(), rows);
+    evidence.count_passes(1);
+    ++model.refinement_steps;
     Matrix deltas = whitener.unwhiten(whitener.whiten(gradients));
     peers.agree("correction", deltas.values());
-    if (!all_finite(deltas.values())) return std::nullopt;
+    if (!all_finite(deltas.values())) return false;
     done = true;
     error = 0;
     for (Index t = 0; t < rows.y.cols; ++t) {
       const Progress progress =
           refiner.correct(t, gradients.row(t), deltas.row(t), residual_squares[t]);
-      const double target = std::sqrt(total_squares(moments, rows.x.cols + t, model.has_intercept));
+      const double target =
+          std::sqrt(total_squares(moments, rows.x.cols + first + t, model.has_intercept));
       const double size = std::max(progress.solution, kRoundoff * target);
       // Every coefficient should have all its digits, but for any that is next to nothing.
       done &=
@@ -164,9 +172,9 @@ std::optional<std::vector<double>> refine(Peers& peers, Backend& backend, const 
     if (error > least_error / 2) ++setbacks;
     least_error = std::min(least_error, error);
   }
-  if (leftover * error > 1e-10) return std::nullopt;
+  if (leftover * error > 1e-10) return false;
   refiner.store_in(model);
-  return residual_squares;
+  return true;
 }
 
 }  // namespace tallfit

@@ -1,20 +1,18 @@
 // Iterative refinement of a least-squares solution, with residuals from the rows in double-double.
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <span>
 
 #include "src/algebra/whitener.hpp"
-#include "src/core/backend.hpp"
-#include "src/moments/measure.hpp"
+#include "src/moments/evidence.hpp"
 #include "tallfit/regression.hpp"
 
 namespace tallfit {
 
-/// Improves the model's coefficients and intercepts in place, and counts its steps there. Returns
-/// each target's Σ w r², or nothing if `whitener` is too poor a factor to converge with.
-std::optional<std::vector<double>> refine(Peers& peers, Backend& backend, const Rows& rows,
-                                          const MomentsData& moments, const Whitener& whitener,
-                                          RegressionModel& model);
+/// Improves the coefficients and intercepts of as many targets as `residual_squares` has, from
+/// `first` on, and sets those to their Σ w r². It adds its steps to the model's. Returns false if
+/// `whitener` is too poor a factor to converge with.
+bool refine_in_double_double(Evidence& evidence, const Whitener& whitener, Index first,
+                             std::span<double> residual_squares, RegressionModel& model);
 
 }  // namespace tallfit

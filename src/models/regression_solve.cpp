@@ -1,8 +1,9 @@
-// The first road that promises ten digits is taken: Cholesky on the moments alone; Cholesky with
-// refinement; or a triangular factor of the rows, with refinement. Without the rows nothing is
-// refined, and six digits must do. A narrow scatter has only the first road.
+// The system is factored by Cholesky on the moments or, if that would leave its rank in doubt or
+// too few digits, from a factor of the rows. Each target is then refined as far as ten digits need.
+// Without the rows nothing is refined, and six digits must do. A narrow scatter has only Cholesky.
 #include "src/models/regression_solve.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -10,22 +11,23 @@
 #include "src/core/collective.hpp"
 #include "src/core/cost_model.hpp"
 #include "src/core/matrix_ops.hpp"
-#include "src/models/narrow_regression.hpp"
+#include "src/models/float64_refinement.hpp"
 #include "src/models/narrow_solves.hpp"
 #include "src/models/normal_equation.hpp"
 #include "src/models/refinement.hpp"
+#include "src/models/refinement_choice.hpp"
 #include "src/models/residuals.hpp"
 #include "src/moments/triangular_factor.hpp"
 
 namespace tallfit {
 namespace {
 
-/// Up to here, each step of refinement with a Cholesky factor gains three digits or more.
-constexpr double kMostRefinableCondition = 1e11;
 /// Standard errors are not refined. Up to here they keep eight digits.
 constexpr double kMostConditionForInference = 1e7;
 /// Past this, the residuals may be too small to be worked out from those before a step.
 constexpr double kMostNarrowCancellation = 1e5;
+/// With fewer features, solving from the rows' factor costs less than the passes that it spares.
+constexpr Index kManyFeatures = 128;
 
 class Solve {
  public:
@@ -99,19 +101,6 @@ class Solve {
   }
 
  private:
-  /// Sums of squares for one target, by the moments.
-  struct Sizes {
-    double total;  ///< Of the target.
-    double terms;  ///< Of each θⱼxⱼ, added up.
-    double residual;
-
-    /// Xᵀy is rounded against all of y, however little of y the features explain.
-    double spread_over_fit() const { return total > terms ? std::sqrt(total / terms) : 1; }
-    double cancellation() const {
-      return total + terms > 0 ? (total + terms) / std::max(residual, 0.0) : 1;
-    }
-  };
-
   /// Sets the rank, if no direction is near the cutoff.
   bool take_full_rank(const Whitener& whitener) {
     if (!whitener.is_clear_of(scale_.cutoff, scale_.norms)) return false;
@@ -120,22 +109,33 @@ class Solve {
     return true;
   }
 
+  RevealedRank take_rank(const Matrix& factor, double least_cutoff) {
+    RevealedRank revealed(backend_, factor, scale_.norms, std::max(scale_.cutoff, least_cutoff));
+    model_.rank = revealed.rank();
+    model_.dependent_columns = revealed.dependent_columns();
+    return revealed;
+  }
+
   /// Sets the solution of the normal equation.
   std::vector<Sizes> solve_with(const Whitener& whitener) {
-    const Matrix whitened =
-        whitener.whiten(products_with_features(moments_, n_, targets_, n_, options_.intercept));
+    return solve_with(whitener, whitener.whiten(products_with_features(moments_, n_, targets_, n_,
+                                                                       options_.intercept)));
+  }
+
+  std::vector<Sizes> solve_with(const Whitener& whitener, const Matrix& whitened) {
     set_solution(whitener, whitened);
+    std::vector<double> diagonal(n_);
+    for (Index j = 0; j < n_; ++j) {
+      diagonal[j] = total_squares(moments_, j, options_.intercept) + options_.ridge;
+    }
     std::vector<Sizes> all;
     for (Index t = 0; t < targets_; ++t) {
       const auto theta = model_.coef.row(t);
       const double total = total_squares(moments_, n_ + t, options_.intercept);
       double terms = 0;
-      for (Index j = 0; j < n_; ++j) {
-        terms +=
-            square(theta[j]) * (total_squares(moments_, j, options_.intercept) + options_.ridge);
-      }
+      for (Index j = 0; j < n_; ++j) terms += square(theta[j]) * diagonal[j];
       all.push_back(
-          {total, terms,
+          {total, moments_.uncentred_square(n_ + t), terms,
            total - dot(whitened.row(t), whitened.row(t)) - options_.ridge * dot(theta, theta)});
     }
     return all;
@@ -153,10 +153,12 @@ class Solve {
 
   bool by_cholesky() {
     std::optional<Whitener> whitener = cholesky(0);
-    if (!(whitener && take_full_rank(*whitener)) &&
-        (options_.ridge == 0 || options_.solver != Solver::normal)) {
+    const bool is_clear = whitener && take_full_rank(*whitener);
+    // A ridge can be solved whatever the rank, which the rows' factor then only reports.
+    const bool ranks_apart = !is_clear && options_.solver != Solver::normal;
+    if (!is_clear && options_.ridge == 0) return false;
+    if (ranks_apart && (evidence_.rows() == nullptr || is_small() || n_ < kManyFeatures))
       return false;
-    }
     if (options_.ridge > 0) whitener = cholesky(options_.ridge);
     if (!whitener ||
         (wants_inference() && !whitener->has_condition_within(kMostConditionForInference))) {
@@ -164,22 +166,75 @@ class Solve {
     }
 
     model_.solver = Solver::normal;
-    const auto residual_squares = residuals_if_settled(*whitener, solve_with(*whitener));
-    if (!residual_squares && evidence_.rows() == nullptr &&
-        (whitener->condition() > kMostStreamedCondition ||
-         (evidence_.has_factor() && options_.solver != Solver::normal))) {
+    const std::vector<Sizes> sizes = solve_with(*whitener);
+    const std::vector<Refinement> needs = refinements_for(*whitener, sizes);
+    if (ranks_apart) {
+      // Without its absent directions, the system may need less.
+      if (std::ranges::min(needs) == Refinement::double_double) return false;
+      take_rank(system_factor(), 0);
+    }
+    if (evidence_.rows() != nullptr || std::ranges::max(needs) == Refinement::none) {
+      return finish(*whitener, refine(*whitener, sizes, needs));
+    }
+    if (whitener->condition() > kMostStreamedCondition ||
+        (evidence_.has_factor() && options_.solver != Solver::normal)) {
       return false;
     }
-    return finish(*whitener, residual_squares ? residual_squares : settle(*whitener));
+    return finish(*whitener, residuals_by_factor(*whitener));
   }
 
-  /// Refines the solution if there are rows, and returns each target's ‖Xθ − y‖².
-  std::optional<std::vector<double>> settle(const Whitener& whitener) {
-    if (const Rows* const rows = evidence_.rows()) {
-      auto squares = refine(call_.peers(), backend_, *rows, moments_, whitener, model_);
-      evidence_.count_passes(model_.refinement_steps);
-      return squares;
+  bool is_small() const {
+    return evidence_.rows() != nullptr && call_.peers().total_rows() * n_ <= kAlwaysRefinedValues;
+  }
+
+  /// What each target needs, as rank 0 sees it.
+  std::vector<Refinement> refinements_for(const Whitener& whitener,
+                                          std::span<const Sizes> targets) const {
+    std::vector<Refinement> needs(targets_, Refinement::double_double);
+    if (is_small() || options_.solver == Solver::qr) return needs;
+    std::vector<double> codes(targets_);
+    for (Index t = 0; t < targets_; ++t)
+      codes[t] = static_cast<int>(refinement_for(whitener, targets[t]));
+    call_.peers().agree("refinements", codes);
+    for (Index t = 0; t < targets_; ++t)
+      needs[t] = static_cast<Refinement>(static_cast<int>(codes[t]));
+    return needs;
+  }
+
+  /// Returns each target's ‖Xθ − y‖², or nothing if refinement does not converge.
+  std::optional<std::vector<double>> refine(const Whitener& whitener, std::span<const Sizes> sizes,
+                                            std::vector<Refinement> needs) {
+    std::vector<double> squares(targets_);
+    std::ranges::transform(sizes, squares.begin(), &Sizes::residual);
+    model_.refinement_steps = 0;
+    const bool observes = std::ranges::count(needs, Refinement::float64_observed) > 0;
+    if (observes || std::ranges::count(needs, Refinement::float64) > 0) {
+      const Matrix start = model_.coef;
+      if (auto refined =
+              refine_in_float64(evidence_, whitener, whitener,
+                                observes ? Confirmed::both : Confirmed::after_last_step, model_)) {
+        squares = std::move(*refined);
+        model_.intercept = intercepts_for(moments_, model_.coef, options_.intercept);
+      } else {
+        model_.coef = start;
+        std::ranges::replace_if(
+            needs, [](Refinement need) { return need != Refinement::none; },
+            Refinement::double_double);
+      }
     }
+    for (Index first = 0, last = 0; first < targets_; first = last) {
+      while (last < targets_ && needs[last] == needs[first]) ++last;
+      if (needs[first] == Refinement::double_double &&
+          !refine_in_double_double(evidence_, whitener, first,
+                                   std::span(squares).subspan(first, last - first), model_)) {
+        return std::nullopt;
+      }
+    }
+    return squares;
+  }
+
+  /// Each target's ‖Xθ − y‖², if there are no rows and the scatter has lost it.
+  std::vector<double> residuals_by_factor(const Whitener& whitener) {
     evidence_.require_digits(whitener.condition());
     if (wants_inference()) evidence_.require_residuals();
     const Matrix factor = system_factor();
@@ -206,9 +261,7 @@ class Solve {
     // A direction barely above the least cutoff may be too weak even for double-double. Then it is
     // dropped too, and the rank says so.
     for (const double least : {0.0, 10 * kLeastCutoff, 100 * kLeastCutoff}) {
-      RevealedRank revealed(backend_, factor, scale_.norms, std::max(scale_.cutoff, least));
-      model_.rank = revealed.rank();
-      model_.dependent_columns = revealed.dependent_columns();
+      RevealedRank revealed = take_rank(factor, least);
       if (options_.ridge > 0) {
         revealed = RevealedRank::ignoring_input_rounding(backend_, factor, n_,
                                                          std::max(kLeastCutoff, least));
@@ -220,8 +273,10 @@ class Solve {
         evidence_.factor_by_qr();
         return by_qr();
       }
-      set_solution(system.whitener, system.whitened_targets);
-      if (finish(system.whitener, settle(system.whitener))) return true;
+      const Whitener& whitener = system.whitener;
+      const std::vector<Sizes> sizes = solve_with(whitener, system.whitened_targets);
+      if (evidence_.rows() == nullptr) return finish(whitener, residuals_by_factor(whitener));
+      if (finish(whitener, refine(whitener, sizes, refinements_for(whitener, sizes)))) return true;
     }
     return false;
   }
@@ -235,22 +290,6 @@ class Solve {
     if (!all_finite(model_.coef.values()) || !all_finite(model_.intercept)) {
       throw NumericalError(call_.message("the coefficients overflow; rescale the data"));
     }
-  }
-
-  /// Each target's ‖Xθ − y‖², if the moments alone give both that and θ to ten digits.
-  std::optional<std::vector<double>> residuals_if_settled(const Whitener& whitener,
-                                                          std::span<const Sizes> targets) const {
-    if (evidence_.rows() != nullptr && call_.peers().total_rows() * n_ <= kAlwaysRefinedValues) {
-      return std::nullopt;
-    }
-    std::vector<double> squares;
-    for (const Sizes& sizes : targets) {
-      const bool settled = whitener.condition() * sizes.spread_over_fit() <= kMostAmplification &&
-                           sizes.cancellation() <= kMostAmplification;
-      if (!settled) return std::nullopt;
-      squares.push_back(sizes.residual);
-    }
-    return squares;
   }
 
   bool finish(const Whitener& whitener,

@@ -1,4 +1,4 @@
-// Confirming a regression that was solved with a narrow scatter.
+// Refining all the targets of a regression together, with the float64 gradient pass.
 #pragma once
 
 #include <optional>

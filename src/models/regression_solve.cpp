@@ -171,7 +171,7 @@ class Solve {
     if (ranks_apart) {
       // Without its absent directions, the system may need less.
       if (std::ranges::min(needs) == Refinement::double_double) return false;
-      take_rank(system_factor(), 0);
+      take_rank(system_factor(FactorPurpose::rank), 0);
     }
     if (evidence_.rows() != nullptr || std::ranges::max(needs) == Refinement::none) {
       return finish(*whitener, refine(*whitener, sizes, needs));
@@ -247,8 +247,8 @@ class Solve {
     return squares;
   }
 
-  Matrix system_factor() const {
-    const Matrix& centred = evidence_.factor().rows;
+  Matrix system_factor(FactorPurpose purpose = FactorPurpose::refinement) const {
+    const Matrix& centred = evidence_.factor(purpose).rows;
     return options_.intercept ? centred : about_zero(centred, moments_);
   }
 
@@ -267,7 +267,7 @@ class Solve {
                                                          std::max(kLeastCutoff, least));
       }
       const FactoredSystem system = revealed.factor_within(options_.ridge);
-      // A close fit of ill-conditioned rows needs QR, or later updates could not go on from it.
+      // Later updates could not go on from a blurred factor of such ill-conditioned rows.
       if (evidence_.rows() != nullptr && evidence_.factor().blur > kMostStreamedCondition &&
           call_.peers().any("blur", system.whitener.condition() > kMostStreamedCondition)) {
         evidence_.factor_by_qr();

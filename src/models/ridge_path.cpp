@@ -81,7 +81,7 @@ RidgePath solve_ridge_path(const Call& call, Context& context, const Rows& rows,
     for (std::size_t fold = 0; fold < folds.size(); ++fold) {
       Index own = measured;
       folds[fold].factor = factor_of_rows(peers, backend, fold_rows[fold], folds[fold].moments,
-                                          CloseFits::solved, own)
+                                          FactorPurpose::solution, own)
                                .rows;
       passes = std::max(passes, own);
     }

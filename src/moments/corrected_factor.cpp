@@ -12,8 +12,8 @@
 // If L is much shorter than E, the subtraction has lost its digits. Then V is orthogonalised by L
 // and measured once more, as in CholeskyQR2. The first V comes from the scatter by the same step.
 //
-// The targets' columns come from the scatter. That is within 100 times QR's error, unless a fit is
-// close.
+// A target's column comes from the scatter, but for its entries L⁻ᵀEᵀy. Those are −L⁻ᵀVZᵀr, for the
+// residuals r = Z_B θ − y of its fit by the basis, and the first pass measures Zᵀr too.
 #include "src/moments/corrected_factor.hpp"
 
 #include <algorithm>
@@ -44,8 +44,6 @@ constexpr double kMaxShortening = 16;
 /// The pass takes the rows about one centre, so its rounding grows as the classes move apart. Up to
 /// here it stays under kFactorNoise.
 constexpr double kMaxClassAmplification = 64;
-/// A fit is close if it leaves less than this share of its target's scatter.
-constexpr double kCloseShare = 1e-4;
 
 /// The factorisation of rank 0, so that all ranks measure the same combinations.
 PivotedCholesky agreed_cholesky(Peers& peers, Matrix a, double least_pivot) {
@@ -76,13 +74,15 @@ class Correction {
   }
 
   /// Empty if the passes cannot resolve the weak directions.
-  std::optional<Factor> run(Index& passes) && {
+  std::optional<Factor> run(FactorPurpose purpose, Index& passes) && {
     if (features_.empty()) return std::nullopt;
     const Whitener basis = choose_basis();
     const Index weak = std::ssize(features_) - basis_size_;
     combinations_ = Matrix(weak, std::ssize(features_));
     for (Index i = 0; i < weak; ++i) combinations_(i, basis_size_ + i) = 1;
     inverse_ = scaled_identity(weak, weak, 1);
+    target_products_ = scaled_scatter(targets_, features_);
+    explained_ = basis.whiten(basis_part(target_products_));
     if (weak == 0) return assembled(basis, {{}, 0});
 
     const double amplification = centre_classes(basis);
@@ -96,7 +96,8 @@ class Correction {
         agreed_cholesky(peers_, std::move(rest), kScatterNoise * square(longest));
     for (int pass = 0; pass < kMaxPasses; ++pass) {
       orthogonalise(root);
-      const Measurement measured = measure();
+      const bool with_targets = pass == 0 && purpose != FactorPurpose::rank;
+      const Measurement measured = measure(with_targets ? basis.unwhiten(explained_) : Matrix());
       ++passes;
       root = agreed_cholesky(peers_, project_out(basis, measured), square(kFactorNoise));
       if (!peers_.any("unresolved", !is_resolved(root, measured, amplification))) {
@@ -114,6 +115,14 @@ class Correction {
         block(i, j) = moments_.scatter(rows[i], cols[j]) / (scales_[rows[i]] * scales_[cols[j]]);
       }
     }
+    return block;
+  }
+
+  /// From rows in the order and units of [X Y], those in Z's.
+  Matrix scaled_features(const Matrix& rows) const {
+    Matrix block = columns_of(rows, features_);
+    for_each_tiled(block.rows(), block.cols(),
+                   [&](Index i, Index j) { block(i, j) /= scales_[features_[j]]; });
     return block;
   }
 
@@ -154,48 +163,64 @@ class Correction {
     const double total = moments_.total_weight();
     const Index classes = std::ssize(moments_.weights);
     centre_ = moments_.centre(normalized(moments_.weights));
-    const Matrix means = moments_.means_about(centre_);
-    gaps_ = Matrix(classes, std::ssize(features_));
-    mean_.assign(features_.size(), 0);
+    gaps_ = moments_.means_about(centre_);
+    mean_.assign(moments_.width(), 0);
     double widest = 0;
     for (Index j = 0; j < gaps_.cols(); ++j) {
-      const Index col = features_[j];
-      for (Index k = 0; k < classes; ++k) mean_[j] += moments_.weights[k] / total * means(k, col);
+      for (Index k = 0; k < classes; ++k) mean_[j] += moments_.weights[k] / total * gaps_(k, j);
       double between = 0;
       for (Index k = 0; k < classes; ++k) {
-        gaps_(k, j) = std::sqrt(moments_.weights[k]) * (means(k, col) - mean_[j]) / scales_[col];
+        gaps_(k, j) = std::sqrt(moments_.weights[k]) * (gaps_(k, j) - mean_[j]);
         between += square(gaps_(k, j));
       }
-      widest = std::max(widest, between);
+      if (j < rows_.x.cols && scales_[j] > 0)
+        widest = std::max(widest, between / square(scales_[j]));
     }
-    const Matrix whitened = basis.whiten(basis_part(gaps_));
+    const Matrix whitened = basis.whiten(basis_part(scaled_features(gaps_)));
     return std::sqrt((1 + widest) * (1 + dot(whitened.values(), whitened.values()) /
                                              static_cast<double>(classes)));
   }
 
-  /// The pass gives products about the mean of all rows, from which the classes' gaps are taken.
-  Measurement measure() {
-    peers_.agree("combinations", combinations_.values());
+  /// Measures E and, if there are `fits` of the targets by the basis, their residuals. The pass
+  /// gives products about the mean of all rows, from which those of the classes' gaps are taken.
+  Measurement measure(const Matrix& fits) {
     const Index n = rows_.x.cols;
-    const Index weak = combinations_.rows();
-    Matrix vectors(weak, n + 1);
-    for (Index i = 0; i < weak; ++i) {
-      for (Index j = 0; j < combinations_.cols(); ++j) {
-        const double slope = combinations_(i, j) / scales_[features_[j]];
-        vectors(i, features_[j] + 1) = slope;
-        vectors(i, 0) -= slope * mean_[j];
+    const Index targeted = fits.empty() ? 0 : rows_.y.cols;
+    Matrix slopes(targeted + combinations_.rows(), moments_.width());
+    for (Index t = 0; t < targeted; ++t) slopes(t, n + t) = -1;
+    const auto set_slopes = [&](Index row, std::span<const double> combination, double length) {
+      for (Index j = 0; j < std::ssize(combination); ++j) {
+        slopes(row, features_[j]) = combination[j] * length / scales_[features_[j]];
       }
+    };
+    for (Index t = 0; t < fits.rows(); ++t)
+      set_slopes(targets_[t] - n, fits.row(t), scales_[targets_[t]]);
+    for (Index i = targeted; i < slopes.rows(); ++i)
+      set_slopes(i, combinations_.row(i - targeted), 1);
+    peers_.agree("combinations", slopes.values());
+
+    Matrix vectors(slopes.rows(), n + 1);
+    for (Index i = 0; i < slopes.rows(); ++i) {
+      vectors(i, 0) = (i < targeted ? centre_[n + i] : 0) - dot(slopes.row(i), mean_);
+      std::ranges::copy(slopes.row(i).first(n), vectors.row(i).begin() + 1);
     }
     const Matrix sums =
-        gradient_sums(peers_, backend_, rows_, std::span(centre_).first(n), vectors, 0);
+        gradient_sums(peers_, backend_, rows_, std::span(centre_).first(n), vectors, targeted);
+    const Matrix between = product(backend_, std::move(slopes), gaps_, Transpose::yes);
+    Matrix products = product(backend_, between, gaps_);
+    for_each_tiled(products.rows(), n, [&](Index i, Index j) {
+      products(i, j) = sums(i, j + 1) - mean_[j] * sums(i, 0) - products(i, j);
+    });
+    products = scaled_features(products);
 
-    const Matrix between = product(backend_, combinations_, gaps_, Transpose::yes);
-    Measurement measured{scaled(product(backend_, between, gaps_), -1), {}, {}};
-    for (Index i = 0; i < weak; ++i) {
-      for (Index j = 0; j < combinations_.cols(); ++j) {
-        const Index col = features_[j];
-        measured.products(i, j) += (sums(i, col + 1) - mean_[j] * sums(i, 0)) / scales_[col];
-      }
+    for (Index t = 0; t < fits.rows(); ++t) {
+      std::ranges::transform(products.row(targets_[t] - n), target_products_.row(t).begin(),
+                             [&](double value) { return -value / scales_[targets_[t]]; });
+    }
+    has_residuals_ |= targeted > 0;
+    Measurement measured{
+        block_of(products, targeted, 0, combinations_.rows(), products.cols()), {}, {}};
+    for (Index i = targeted; i < sums.rows(); ++i) {
       measured.squares.push_back(sums(i, n + 1) - dot(between.row(i), between.row(i)));
       measured.lengths.push_back(std::sqrt(sums(i, n + 1)));
     }
@@ -264,21 +289,19 @@ class Correction {
     Matrix shares = product(backend_, std::move(top), basis_part(combinations_), Transpose::yes);
     write(scaled(product(backend_, std::move(shares), inverse_), -1), 0, weak, factor);
     write(product(backend_, root.upper, rows_of(inverse_, root.order)), basis_size_, weak, factor);
-    if (!targets_.empty()) add_targets(basis, root, factor);
+    if (!targets_.empty()) add_targets(root, factor);
     peers_.agree("corrected factor", factor.rows.values());
     return factor;
   }
 
-  void add_targets(const Whitener& basis, const PivotedCholesky& root, Factor& factor) const {
-    const Matrix products = scaled_scatter(targets_, features_);
+  void add_targets(const PivotedCholesky& root, Factor& factor) const {
     // Along a direction that no solve keeps, a target's share would be only rounding.
     const Index kept = root.rank(kLeastCutoff);
     const Matrix along_weak = solve_triangular(
         backend_, block_of(root.upper, 0, 0, kept, kept), Transpose::yes,
-        product(backend_, products, rows_of(combinations_, std::span(root.order).first(kept)),
-                Transpose::yes));
-    Matrix explained =
-        stacked(transposed(basis.whiten(basis_part(products))), transposed(along_weak));
+        product(backend_, target_products_,
+                rows_of(combinations_, std::span(root.order).first(kept)), Transpose::yes));
+    Matrix explained = stacked(transposed(explained_), transposed(along_weak));
     write(explained, 0, targets_, factor);
 
     Matrix left = gram(backend_, std::move(explained), -1);
@@ -292,9 +315,9 @@ class Correction {
     write(residuals.upper, std::ssize(features_), ordered, factor);
 
     factor.blurred_residuals = least_share * kMostStreamedCondition < 1;
-    if (least_share < kCloseShare) {
+    if (least_share * kMostSafeCondition < 1 || (kept > 0 && !has_residuals_)) {
       factor.blur = std::numeric_limits<double>::max();
-    } else if (residuals.rank(std::sqrt(kCloseShare)) < std::ssize(targets_)) {
+    } else if (residuals.rank(1 / std::sqrt(kMostSafeCondition)) < std::ssize(targets_)) {
       factor.blur = 1;  // Dependent targets matter only if they are later selected as features.
     }
   }
@@ -309,19 +332,22 @@ class Correction {
   Index basis_size_ = 0;
   std::vector<double> centre_;
   std::vector<double> mean_;  // What rounding left between the centre and the mean of all rows.
-  Matrix gaps_;               // √Nₖ times each class's mean of Z, about the mean of all rows.
+  Matrix gaps_;               // √Nₖ times each class's mean, about the mean of all rows.
   Matrix combinations_;       // V.
   Matrix inverse_;            // A.
+  Matrix explained_;          // YᵀZ_B R⁻¹.
+  Matrix target_products_;    // YᵀZ, or −rᵀZ once the residuals have been measured.
+  bool has_residuals_ = false;
 };
 
 }  // namespace
 
 Factor factor_of_rows(Peers& peers, Backend& backend, const Rows& rows, const MomentsData& moments,
-                      CloseFits close_fits, Index& passes) {
+                      FactorPurpose purpose, Index& passes) {
   // QR of few rows costs less than the algebra here, and keeps more digits.
   if (moments.rows * rows.x.cols > kAlwaysRefinedValues && moments.rows > 2 * rows.width()) {
-    std::optional<Factor> factor = Correction(peers, backend, rows, moments).run(passes);
-    if (factor && (close_fits == CloseFits::refined || factor->blur <= kMostStreamedCondition)) {
+    std::optional<Factor> factor = Correction(peers, backend, rows, moments).run(purpose, passes);
+    if (factor && (purpose != FactorPurpose::solution || factor->blur <= kMostStreamedCondition)) {
       return std::move(*factor);
     }
   }

@@ -1,6 +1,8 @@
 // A factor of dependent or ill-conditioned rows, from their scatter and about one more pass.
 #pragma once
 
+#include <cstdint>
+
 #include "src/core/backend.hpp"
 #include "src/core/peers.hpp"
 #include "src/moments/moments_data.hpp"
@@ -8,15 +10,16 @@
 
 namespace tallfit {
 
-/// What the factor must do for a target that the features fit closely.
-enum class CloseFits {
-  refined,  ///< It need only start a refinement. Its blur says if it can do no more.
-  solved,   ///< It must give the solution and the residuals, which takes QR.
+/// Where the factor falls short of this purpose's needs, QR is taken. Its blur tells of the rest.
+enum class FactorPurpose : std::uint8_t {
+  rank,        ///< The features' columns are enough.
+  refinement,  ///< The rows will be there to refine a close fit.
+  solution,    ///< It must give any solution, and its residuals.
 };
 
 /// A factor of the float64 scatter in `moments`, which are those of `rows`. It takes QR of the rows
 /// if they are few, or if nothing less will do. It adds its reads of the rows to `passes`.
 Factor factor_of_rows(Peers& peers, Backend& backend, const Rows& rows, const MomentsData& moments,
-                      CloseFits close_fits, Index& passes);
+                      FactorPurpose purpose, Index& passes);
 
 }  // namespace tallfit

@@ -3,7 +3,6 @@
 #include <numeric>
 #include <vector>
 
-#include "src/moments/corrected_factor.hpp"
 #include "src/moments/gradient_pass.hpp"
 #include "src/moments/state.hpp"
 #include "src/moments/triangular_factor.hpp"
@@ -18,11 +17,10 @@ RankScale Evidence::rank_scale(std::optional<double> tolerance) const {
   return scale;
 }
 
-const Factor& Evidence::factor() {
+const Factor& Evidence::factor(FactorPurpose purpose) {
   if (!factor_) {
     factor_ = rows_ != nullptr
-                  ? factor_of_rows(call_->peers(), *backend_, *rows_, *moments_, CloseFits::refined,
-                                   passes_)
+                  ? factor_of_rows(call_->peers(), *backend_, *rows_, *moments_, purpose, passes_)
                   : factor_of_scatter(*backend_, moments_->scatter, description_.features);
   }
   return *factor_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "src/algebra/rank.hpp"
+#include "src/moments/corrected_factor.hpp"
 #include "src/moments/gathered.hpp"
 #include "tallfit/moments.hpp"
 
@@ -44,7 +45,7 @@ class Evidence {
 
   bool has_factor() const { return factor_.has_value(); }
   /// Of the scatter, made on first use: from the rows if they are there.
-  const Factor& factor();
+  const Factor& factor(FactorPurpose purpose = FactorPurpose::refinement);
   /// Makes that factor anew, by QR of the rows.
   void factor_by_qr();
   /// Throws NumericalError unless that factor gives six digits of a solve of this condition.

@@ -73,7 +73,7 @@ void update_now(const Call& call, Moments::State& state, Context& context, const
       if (state.options.keep_factor)
         return Factor{triangular_factor(call.peers(), backend, rows, batch)};
       Index passes = 0;
-      return factor_of_rows(call.peers(), backend, rows, batch, CloseFits::solved, passes);
+      return factor_of_rows(call.peers(), backend, rows, batch, FactorPurpose::solution, passes);
     });
   });
 }

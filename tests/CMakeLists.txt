@@ -29,6 +29,7 @@ add_executable(tallfit_tests
   inference_test.cpp
   instruction_sets_test.cpp
   lda_test.cpp
+  many_hard_rows_test.cpp
   model_file_test.cpp
   moments_test.cpp
   out_of_core_test.cpp

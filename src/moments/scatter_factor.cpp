@@ -82,6 +82,7 @@ std::vector<double> safe_diagonal(Backend& backend, const Matrix& scatter, Index
   const Index n = features;
   const auto whitener = Whitener::by_cholesky(backend, block_of(scatter, 0, 0, n, n));
   if (!whitener || !whitener->has_condition_within(kMostSafeCondition)) return {};
+  // Near the limit, the sharper estimate leaves the rows more room to grow.
   const double condition = whitener->condition() <= kMostSafeCondition / 2
                                ? whitener->condition()
                                : whitener->spectral_condition();

@@ -1,5 +1,6 @@
 target_sources(tallfit_objects PRIVATE
   algebra/dense.cpp
+  algebra/pivoted_cholesky.cpp
   algebra/rank.cpp
   algebra/whitener.cpp
   core/backends.cpp
@@ -35,6 +36,7 @@ target_sources(tallfit_objects PRIVATE
   models/affine.cpp
   models/between_classes.cpp
   models/cross_validation.cpp
+  models/float64_refinement.cpp
   models/inference.cpp
   models/lda_apply.cpp
   models/lda_covariance.cpp
@@ -42,11 +44,11 @@ target_sources(tallfit_objects PRIVATE
   models/lda_fit.cpp
   models/model_shapes.cpp
   models/narrow_lda.cpp
-  models/narrow_regression.cpp
   models/narrow_solves.cpp
   models/normal_equation.cpp
   models/pca.cpp
   models/refinement.cpp
+  models/refinement_choice.cpp
   models/regression_apply.cpp
   models/regression_fit.cpp
   models/regression_solve.cpp
@@ -55,8 +57,10 @@ target_sources(tallfit_objects PRIVATE
   models/shrinkage.cpp
   models/summary_text.cpp
   moments/census_guess.cpp
+  moments/corrected_factor.cpp
   moments/evidence.cpp
   moments/gathered.cpp
+  moments/gradient_pass.cpp
   moments/measure.cpp
   moments/merge.cpp
   moments/moments.cpp

@@ -9,10 +9,6 @@
 #include <limits>
 #include <random>
 
-#include "kernels/common/arithmetic.hpp"
-#include "kernels/common/gradient_sums.hpp"
-#include "src/core/beside_features.hpp"
-
 namespace tallfit {
 namespace {
 
@@ -24,6 +20,10 @@ constexpr double kMostShrinking = 0.05;
 constexpr double kMostUnprobed = 1.0 / 32;
 /// About the chance that a direction which contracts by less than half slips past the probe.
 constexpr double kProbeRisk = 1e-6;
+/// The gap between two passes' roundings is one sample of them, and may be this much too low.
+constexpr double kRoundingMargin = 10;
+/// As narrow_error(), for a float64 scatter.
+constexpr double kFloat64Error = 8 * kRoundoff;
 
 /// Of an entry of a narrow scatter, against the lengths of its two columns. For float16 it is the
 /// rounding of two factors, and a truncation at each of a run's 4,096 additions. For float32 it is
@@ -81,54 +81,23 @@ void throw_for_no_digits(const Evidence& evidence) {
       to_string(moments.product), evidence.rows() != nullptr ? "fit" : "gather all the rows anew"));
 }
 
-Matrix gradient_sums(Evidence& evidence, std::span<const double> centre, const Matrix& vectors,
-                     Index targeted) {
-  Backend& backend = evidence.backend();
-  Rows rows = *evidence.rows();
-  rows.labels = {};
-  if (rows.y.cols == 0) rows.y = rows.x.col_range(0, 1);  // The pass wants one, though unused.
-  std::vector<double> flags(vectors.rows());
-  std::fill_n(flags.begin(), targeted, 1.0);
-  Matrix sums(vectors.rows(), rows.x.cols + 3);
-  const Resident<const double> resident_centre(backend, centre);
-  const Resident<const double> resident_vectors(backend, vectors.values());
-  const Resident<const double> resident_flags(backend, flags);
-  const ResidentMatrix resident_sums(backend, sums, Contents::zeros);
-  const GradientSums pass{
-      rows.x.cols,    vectors.rows(),        resident_centre.data(), resident_vectors.data(),
-      vectors.cols(), resident_flags.data(), resident_sums.data()};
-
-  const bool copies =
-      rows.y.device != rows.x.device || (rows.weighted() && rows.weights.device != rows.x.device);
-  const Index chunk_rows =
-      copies ? ceil_div(backend.workspace_doubles(), rows.y.cols + 1) : rows.count();
-  for (Index first = 0; first < rows.count(); first += chunk_rows) {
-    Rows chunk = rows.range(first, std::min(chunk_rows, rows.count() - first));
-    std::optional<Array> targets;
-    std::optional<Array> weights;
-    chunk.y = beside_features(backend, chunk, chunk.y, targets);
-    chunk.weights = beside_features(backend, chunk, chunk.weights, weights);
-    backend.walk_gradients(chunk, Walk::over(chunk.count()), pass, {});
-  }
-  resident_sums.fetch();
-  evidence.call().peers().add("gradient", sums.values());
-  evidence.count_passes(1);
-  return sums;
-}
-
 bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_judge, Confirmed when,
              Matrix& solutions, const Misfits& misfits) {
   Peers& peers = evidence.call().peers();
   const Index count = solutions.rows();
   const Index n = solutions.cols();
-  const double contraction = narrow_error(evidence.moments().product) *
-                             std::max(solver.condition(), rank_judge.condition());
+  const MomentsData& moments = evidence.moments();
+  const double contraction =
+      moments.is_narrow()
+          ? narrow_error(moments.product) * std::max(solver.condition(), rank_judge.condition())
+          : kFloat64Error * solver.spectral_condition();
   Matrix probe(0, n);
   if (peers.any("doubt", contraction > kMostUnprobed)) probe = random_probe(peers, rank_judge, n);
   peers.agree("start", solutions.values());
 
   // The most of a step that can be left after it, with twice the margin of estimated_error().
   double leftover = when == Confirmed::after_last_step && probe.empty() ? 4 * contraction : 1;
+  if (when == Confirmed::both) leftover = kRoundingMargin;
   peers.agree("leftover", {&leftover, 1});
   double last_error = 1;
   for (int pass = 1; pass <= kMostConfirmingPasses; ++pass) {
@@ -143,7 +112,8 @@ bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_ju
     }
     peers.agree("error", {&error, 1});
     if (leftover * error <= kConfirmed && probe.empty()) return true;
-    if (!(error <= std::max(kConfirmed, kMostShrinking * last_error))) return false;
+    const bool waits_for_probe = !probe.empty() && error <= kConfirmed;
+    if (!waits_for_probe && !(error <= kMostShrinking * last_error)) return false;
     last_error = error;
   }
   return false;

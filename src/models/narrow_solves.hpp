@@ -23,11 +23,6 @@ double narrow_condition(const Evidence& evidence, const Whitener& whitener);
 double estimated_error(const Evidence& evidence, double amplification);
 [[noreturn]] void throw_for_no_digits(const Evidence& evidence);
 
-/// One float64 pass: the lines of GradientSums::sums for the rows of `vectors`, which have v₀
-/// first. The first `targeted` of them take the targets. An empty `centre` is zeros.
-Matrix gradient_sums(Evidence& evidence, std::span<const double> centre, const Matrix& vectors,
-                     Index targeted);
-
 /// For each row v, from a pass: Av − b for the solutions, and A₀v for any row after them.
 using Misfits = std::function<Matrix(const Matrix& vectors)>;
 
@@ -35,11 +30,14 @@ using Misfits = std::function<Matrix(const Matrix& vectors)>;
 enum class Confirmed {
   after_last_step,
   in_last_pass,  ///< For the sake of something else that the pass measures.
+  /// The last two, and with a margin. Their gap then shows the rounding of the passes themselves.
+  both,
 };
 
-/// Refines `solutions` until a float64 pass shows them right to ten digits. `solver` is the narrow
-/// factor of A, and `rank_judge` that of A₀, the matrix whose rank the fit reports. Returns false
-/// if they do not converge, or if A₀ may be singular although its factor is not.
+/// Refines `solutions` until a float64 pass shows them right to ten digits. `solver` is the
+/// factor of A from the scatter, and `rank_judge` that of A₀, the matrix whose rank the fit
+/// reports. Returns false if they do not converge, or if A₀ may be singular although its factor is
+/// not.
 bool confirm(Evidence& evidence, const Whitener& solver, const Whitener& rank_judge, Confirmed when,
              Matrix& solutions, const Misfits& misfits);
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-HOT_FILES = ["scatter.cu", "gradient.cu", "affine.cu", "exact_gradient.cu"]
+HOT_FILES = ["skinny_scatter.cu", "scatter.cu", "skinny_gradient.cu", "gradient.cu", "affine.cu"]
 
 # A multiprocessor of compute capability 9.0 has four schedulers, each with its own registers.
 SCHEDULERS = 4

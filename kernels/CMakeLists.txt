@@ -36,9 +36,15 @@ if(TALLFIT_HAS_CUDA)
     cuda/moments.cu
     cuda/narrow_moments.cu
     cuda/pack.cu
+    cuda/panel.cu
+    cuda/panel_affine.cu
+    cuda/panel_gradient.cu
     cuda/pilots.cu
     cuda/row_operations.cu
     cuda/scatter.cu
     cuda/scatter_plan.cpp
+    cuda/skinny_gradient.cu
+    cuda/skinny_scatter.cu
+    cuda/slice_sum.cu
     cuda/upload.cu)
 endif()

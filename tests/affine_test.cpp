@@ -66,8 +66,10 @@ TEST_P(AffinePass, EveryFormat) {
     SCOPED_TRACE(describe(format));
     const Stored x(context(), random_features(211, 71, 2), format);
     const DType out_type = format.padding == 3 ? DType::float32 : DType::float64;
-    check_endings(context(), random_classifier(5, 71), x,
-                  {out_type, format.layout, format.padding, 1});
+    for (const Index outputs : {5, 33}) {
+      check_endings(context(), random_classifier(outputs, 71), x,
+                    {out_type, format.layout, format.padding, 1});
+    }
   }
 }
 
@@ -120,20 +122,33 @@ TEST_P(AffinePass, FarRowsGetCertainProbabilitiesAndTiesGoToTheFirst) {
   EXPECT_EQ(to_matrix(predict(context(), model, x)), matrix_of({{-4}, {-1}, {-4}}));
 }
 
+TEST_P(AffinePass, TiesAmongManyClassesGoToTheFirst) {
+  LdaModel model = random_classifier(70, 1);
+  model.coef = Matrix(70, 1);
+  model.bias.assign(70, 0);
+  model.centre = {0};
+  model.coef(35, 0) = model.coef(38, 0) = model.coef(67, 0) = 1;
+  model.coef(30, 0) = model.coef(33, 0) = -1;
+  const Stored x(context(), matrix_of({{1}, {-1}, {0}}));
+  EXPECT_THAT(predict(context(), model, x).download<std::int64_t>(),
+              testing::ElementsAre(model.classes[35], model.classes[30], model.classes[0]));
+}
+
 TEST_P(AffinePass, OnlyScoresOutOfRangeAreRefused) {
-  RegressionModel model;
-  model.coef = matrix_of({{1}});
-  model.intercept = {0};
   for (const auto& [type, largest] :
        {std::pair{DType::float32, 3e38}, std::pair{DType::float64, 1e308}}) {
-    for (const Index row : {0, 70, 199}) {
+    for (const auto& [row, outputs] : {std::array<Index, 2>{0, 1}, {70, 1}, {199, 1}, {70, 40}}) {
+      RegressionModel model;
+      model.coef = Matrix(outputs, 1);
+      model.intercept.resize(outputs);
+      const Index last = outputs - 1;
       Matrix x(200, 1);
       x(row, 0) = largest;
-      Stored out(context(), Matrix(200, 1), {type});
-      model.coef(0, 0) = 1;
+      Stored out(context(), Matrix(200, outputs), {type});
+      model.coef(last, 0) = 1;
       predict(context(), model, Stored(context(), x), out.output());
-      EXPECT_EQ(out.read(), Stored(context(), x, {type}).values());
-      model.coef(0, 0) = -2;
+      EXPECT_EQ(block_of(out.read(), 0, last, 200, 1), Stored(context(), x, {type}).values());
+      model.coef(last, 0) = -2;
       EXPECT_TRUE(throws<NumericalError>("overflows", [&] {
         predict(context(), model, Stored(context(), x), out.output());
         context().synchronize();

@@ -162,8 +162,9 @@ TEST_F(CommandBench, GoesOnAfterAFitThatIsRefused) {
 }
 
 TEST_F(CommandBench, SaysWhenDescentDoesNotConverge) {
+  // With few columns, descent would end so near its limit of steps that rounding would decide.
   const std::string bench =
-      "bench --rows 1000 --cols 100 --type bfloat16 --fit descent --on cpu --shrink 10000 --data ";
+      "bench --rows 2000 --cols 800 --type float32 --fit descent --on cpu --shrink 10000 --data ";
   EXPECT_EQ(values_under("converged", first_timings(json_of(bench + "plain,layernorm"))),
             Json({true, false}));
   EXPECT_THAT(output_of(bench + "layernorm"), HasSubstr("(not converged)"));

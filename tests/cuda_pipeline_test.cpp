@@ -144,6 +144,18 @@ TEST_F(CudaPipeline, ACapturedPredictionOutlivesItsModel) {
   }
 }
 
+TEST_F(CudaPipeline, ManyOutputsCanBeCapturedOnceCublasHasStarted) {
+  const Stored rows(*ours, x);
+  RegressionModel model;
+  model.coef = random_matrix(40, 6, 2);
+  model.intercept.resize(40);
+  predict(*ours, model, rows);
+  Stored out(*ours, Matrix(400, 40));
+  capture([&] { predict(*ours, model, rows, out.output()); });
+  launch();
+  EXPECT_TRUE(close(out.read(), reference::affine(x, model.coef), 8 * kRoundoff));
+}
+
 TEST_F(CudaPipeline, WhatCannotBeCapturedSaysSoAndSpoilsNothing) {
   const Stored rows(*ours, x);
   Moments moments;

@@ -12,8 +12,9 @@ TALLFIT_ON_BOTH_BACKENDS(GradientPass);
 TEST_P(GradientPass, EveryFormat) {
   for (const Format& format : all_formats()) {
     SCOPED_TRACE(describe(format));
-    check_gradients(context(),
-                    {.rows = 391, .cols = 21, .format = format, .weighted = format.padding == 3});
+    for (const Index vectors : {2, 14}) {
+      check_gradients(context(), {391, 21, 2, vectors, format, format.padding == 3});
+    }
   }
 }
 
@@ -24,6 +25,10 @@ TEST_P(GradientPass, EveryShape) {
                                                      {1500, 16, 2, 6},
                                                      {2100, 64, 3, 9},
                                                      {300, 130, 1, 16},
+                                                     {70, 257, 1, 1},
+                                                     {70, 1024, 1, 1},
+                                                     {70, 1025, 1, 1},
+                                                     {1031, 9, 3, 33},
                                                      {133, 600, 1, 5},
                                                      {90, 900, 1, 40},
                                                      {19, 8000, 2, 2}}) {

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "tests/support/moments_check.hpp"
+#include "tests/support/simulator.hpp"
 
 namespace tallfit::test {
 namespace {
@@ -135,6 +136,14 @@ TEST_P(MomentsPass, MoreRowsThanOneChunk) {
   const Matrix x = separated_features(labels, 2, 11);
   check_moments(context(), {.x = x, .labels = labels});
   check_moments(context(), {.x = x, .labels = labels, .class_scatters = true});
+}
+
+TEST_P(MomentsPass, MoreRowsThanOneRunningSum) {
+  // Each of a multiprocessor's 16 warps sets its sums aside after 2¹⁵ rows.
+  const Index multiprocessors = device().is_cuda() ? list_devices().gpus[0].multiprocessors : 1;
+  if (in_simulator() && multiprocessors > 2) GTEST_SKIP() << "needs a smaller simulated GPU";
+  check_moments(context(), {.x = random_features(multiprocessors * 600'000, 1, 19),
+                            .format = {DType::float32}});
 }
 
 TEST_P(MomentsPass, OffsetsPast32Bits) {

@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "tests/support/fixtures.hpp"
+#include "tests/support/gradient_check.hpp"
+#include "tests/support/reference.hpp"
 #include "tests/support/simulator.hpp"
 #include "tests/support/test_data.hpp"
 
@@ -69,6 +71,26 @@ TEST(OutOfCore, MoreRowsThan32BitsCount) {
 }
 
 using CudaOutOfCore = CudaTest;
+
+TEST_F(CudaOutOfCore, ManyOutputsTakeSeveralPanels) {
+  if (in_simulator() && list_devices().gpus[0].memory_bytes > (16 << 20)) {
+    GTEST_SKIP() << "needs a real GPU, or a simulated one of 16 MiB";
+  }
+  const Index rows = in_simulator() ? 12'001 : 500'001;
+  check_gradients(context(), {rows, 8, 2, 40, {DType::float32}, true});
+
+  RegressionModel model;
+  model.coef = random_matrix(40, 8, 4);
+  model.intercept.resize(40);
+  Matrix x = Stored(context(), random_features(rows, 8, 4), {DType::float32}).values();
+  EXPECT_TRUE(close(to_matrix(predict(context(), model, Stored(context(), x, {DType::float32}))),
+                    reference::affine(x, model.coef), 0x1p-23));
+  x(rows - 2, 5) = std::nan("");
+  EXPECT_TRUE(throws<InvalidValue>("row " + std::to_string(rows - 2) + ", column 5", [&] {
+    predict(context(), model, Stored(context(), x, {DType::float32}));
+    context().synchronize();
+  }));
+}
 
 TEST_F(CudaOutOfCore, TenTimesTheDevicesMemoryCrossesOnce) {
   const auto memory = static_cast<Index>(list_devices().gpus[0].memory_bytes);

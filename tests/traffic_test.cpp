@@ -22,7 +22,7 @@ class CudaTraffic : public CudaTest {
   static void expect_one_efficient_pass(const std::string& title, const SimulatorReport& report,
                                         const MatrixView& x, double most_reads) {
     const auto x_bytes = static_cast<double>(x.rows * x.cols * size_of(x.type));
-    const Counters hot = report.kernel("scatter_kernel");
+    const Counters hot = report.kernel(has_tensor_cores() ? "skinny_kernel" : "scatter_kernel");
     const double reads = report.bytes_read() / x_bytes;
     const double on_tensor_cores =
         hot.at("flops_mma_f64") / (hot.at("flops_mma_f64") + hot.at("flops_f64"));
@@ -35,8 +35,11 @@ class CudaTraffic : public CudaTest {
 
     EXPECT_EQ(hot.at("launches"), 1);
     EXPECT_LE(reads, most_reads);
-    EXPECT_GE(on_tensor_cores, has_tensor_cores() ? 0.8 : 0);
-    EXPECT_LE(on_tensor_cores, has_tensor_cores() ? 1 : 0);
+    if (has_tensor_cores()) {
+      EXPECT_GE(on_tensor_cores, 0.8);
+    } else {
+      EXPECT_EQ(on_tensor_cores, 0);
+    }
     EXPECT_LE(wavefronts, 1.25);
     EXPECT_EQ(report.kernel("").at("local_bytes"), 0);
     // The n × n results come back, but not even one value for each row.

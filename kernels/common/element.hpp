@@ -77,7 +77,7 @@ TALLFIT_HOST_DEVICE inline std::int64_t load_label(const void* address, DType ty
 
 /// Calls `function` with a value of the floating-point type that `type` names.
 template <class Function>
-decltype(auto) visit_float_type(DType type, Function&& function) {
+constexpr decltype(auto) visit_float_type(DType type, Function&& function) {
   switch (type) {
     case DType::float64:
       return function(double{});
@@ -92,7 +92,7 @@ decltype(auto) visit_float_type(DType type, Function&& function) {
 
 /// The same for floats and wide integers.
 template <class Function>
-decltype(auto) visit_type(DType type, Function&& function) {
+constexpr decltype(auto) visit_type(DType type, Function&& function) {
   if (type == DType::int32) return function(std::int32_t{});
   if (type == DType::int64) return function(std::int64_t{});
   return visit_float_type(type, function);

@@ -5,9 +5,9 @@
 // either layout; the blocks resident beside this one hide the wait. W is read as broadcasts.
 //
 // A row costs its own bytes and 2np flops in float64. Memory is the limit up to 12 outputs; each
-// further 12 read the block's rows again, from L2.
+// further 12 read the block's rows again, from L2. Many outputs go to panel_affine.cu.
 #include "kernels/common/arithmetic.hpp"
-#include "kernels/cuda/passes.hpp"
+#include "kernels/cuda/affine.cuh"
 #include "kernels/cuda/tile_copy.cuh"
 #include "src/cuda/check.hpp"
 
@@ -17,6 +17,8 @@ namespace {
 constexpr int kThreads = kCopyThreads;
 constexpr int kMinBlocks = 4;  // 64 KiB of rows in flight on each multiprocessor.
 constexpr int kLineBytes = 128;
+/// From here on, this kernel would read the rows three times or more.
+constexpr int kMinPanelOutputs = 25;
 
 template <class T>
 constexpr int kTileCols = kLineBytes / sizeof(T);
@@ -100,12 +102,7 @@ __device__ __forceinline__ void store_scores(const double (&scores)[kOutputs],
     if (task.map.ending == Ending::residuals) {
       value -= load_double(task.rows.y, first_row + row, first + j);
     }
-    std::byte* const to = task.out.at(first_row + row, first + j);
-    if (task.out.type == DType::float64) {
-      *reinterpret_cast<double*>(to) = value;
-    } else {
-      *reinterpret_cast<float*>(to) = static_cast<float>(value);
-    }
+    store_result(task.out, first_row + row, first + j, value);
   }
 }
 
@@ -186,8 +183,12 @@ __global__ void __launch_bounds__(kThreads, kMinBlocks)
 
 }  // namespace
 
-void apply_affine(const Queue& queue, const Rows& rows, const AffineMap& map, const OutputView& out,
-                  RowNumber* bad_row) {
+void apply_affine(const Queue& queue, DenseAlgebra& algebra, const Rows& rows, const AffineMap& map,
+                  const OutputView& out, RowNumber* bad_row) {
+  if (map.outputs >= kMinPanelOutputs && algebra.can_multiply()) {
+    apply_affine_by_panels(queue, algebra, rows, map, out, bad_row);
+    return;
+  }
   visit_float_type(rows.x.type, [&]<class T>(T) {
     const TileShape shape{.rows = kThreads,
                           .cols = kTileCols<T>,

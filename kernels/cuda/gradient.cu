@@ -8,7 +8,7 @@
 // the whole descent in shared memory: a step then costs no global traffic but its rows.
 //
 // A row costs its own bytes and 4n flops a vector, in float64. Memory is the limit for a few
-// vectors.
+// vectors. A pass that only sums, in the rows' own order, goes to gradient_sums.hpp's launchers.
 #include <cooperative_groups.h>
 
 #include <algorithm>
@@ -17,6 +17,7 @@
 #include "kernels/common/arithmetic.hpp"
 #include "kernels/common/descent_rules.hpp"
 #include "kernels/cuda/block_team.cuh"
+#include "kernels/cuda/gradient_sums.hpp"
 #include "kernels/cuda/gradient_tile.cuh"
 #include "kernels/cuda/passes.hpp"
 #include "src/cuda/check.hpp"
@@ -26,6 +27,8 @@ namespace {
 
 /// A block with fewer values would spend more on barriers and sums than on its rows.
 constexpr Index kMinBlockValues = Index{1} << 14;
+/// From here on, a float64 copy of the rows costs less than a read of them for each vector.
+constexpr int kMinPanelVectors = 12;
 constexpr Index kMostPartialDoubles = Index{8} << 20;
 
 struct Task {
@@ -208,8 +211,17 @@ TileGeometry choose_tile(const MatrixView& x, Index shared_doubles) {
 
 }  // namespace
 
-void walk_gradients(const Queue& queue, const Rows& rows, const Walk& walk,
+void walk_gradients(const Queue& queue, DenseAlgebra& algebra, const Rows& rows, const Walk& walk,
                     const GradientSums& pass, const DescentState& descent) {
+  if (descent.tracks == 0 && walk.epochs == 1 && !walk.order(0).shuffled()) {
+    const Rows walked = rows.range(walk.first - walk.origin(), walk.last - walk.first);
+    if (pass.count >= kMinPanelVectors && algebra.can_multiply()) {
+      add_gradient_by_panels(queue, algebra, walked, pass);
+      return;
+    }
+    if (try_skinny_gradient(queue, walked, pass)) return;
+  }
+
   const Card& card = queue.card();
   const Index limit = card.shared_bytes / 8;
   Task task{rows,  walk,  pass,   descent, choose_tile(rows.x, limit - kStateDoubles),
@@ -226,8 +238,7 @@ void walk_gradients(const Queue& queue, const Rows& rows, const Walk& walk,
                   doubles + descent.doubles() <= limit;
   if (task.resident) doubles += descent.doubles();
 
-  check(cudaFuncSetAttribute(gradient_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             card.shared_bytes));
+  allow_all_shared_memory(gradient_kernel, card);
   int blocks_per_sm = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, gradient_kernel, kItemThreads,
                                                       8 * doubles));

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "kernels/common/arithmetic.hpp"
+#include "kernels/common/rows.hpp"
+#include "src/cuda/check.hpp"
 #include "src/cuda/queue.hpp"
 
 namespace tallfit::gpu {
@@ -17,6 +19,16 @@ inline unsigned item_blocks(const Queue& queue, Index items) {
   return static_cast<unsigned>(std::clamp<Index>(ceil_div(items, kItemThreads), 1, resident));
 }
 
+/// It asks for the card's limit, not a launch's need: another thread may be about to launch with
+/// more.
+template <class Kernel>
+void allow_all_shared_memory(Kernel kernel, const Card& card) {
+  check(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, card.shared_bytes));
+}
+
+__device__ inline int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
+
 /// Gives each aligned group of `lanes` lanes its total. The whole warp must call it.
 template <class T>
 __device__ T sum_over_lanes(T value, int lanes = kWarpSize) {
@@ -25,6 +37,14 @@ __device__ T sum_over_lanes(T value, int lanes = kWarpSize) {
     value += __shfl_xor_sync(~0U, value, distance);
   }
   return value;
+}
+
+/// Calls `body(first row, chunk)` on consecutive chunks.
+template <class Body>
+void for_each_chunk(const Rows& rows, Index chunk_rows, Body body) {
+  for (Index first = 0; first < rows.count(); first += chunk_rows) {
+    body(first, rows.range(first, std::min(chunk_rows, rows.count() - first)));
+  }
 }
 
 template <class Body>

@@ -1,6 +1,6 @@
 // The moments pass, put together from its kernels in one of three ways:
 //
-//   few classes     the scatter kernel alone, in one read of the rows
+//   few classes     the skinny kernel or, for more columns, the scatter kernel, in one read
 //   many classes    the scatter kernel, and a second read in class order for the class sums
 //   a scatter each  rows gathered in class order, and the scatter kernel over each class's range
 //
@@ -13,6 +13,7 @@
 #include "kernels/cuda/grid.cuh"
 #include "kernels/cuda/passes.hpp"
 #include "kernels/cuda/scatter.hpp"
+#include "kernels/cuda/skinny_scatter.hpp"
 #include "src/cuda/check.hpp"
 
 namespace tallfit::gpu {
@@ -35,19 +36,12 @@ __global__ void __launch_bounds__(kItemThreads)
   });
 }
 
-template <class Body>
-void for_each_chunk(const Rows& rows, Index chunk_rows, Body body) {
-  for (Index first = 0; first < rows.count(); first += chunk_rows) {
-    body(rows.range(first, std::min(chunk_rows, rows.count() - first)));
-  }
-}
-
 void add_with_many_classes(const Queue& queue, const Rows& rows, const ShiftedSums& totals) {
   add_scatter(queue, rows, totals);
   const Index runs = ceil_div(queue.workspace_doubles(), rows.width() + 1);
   for_each_chunk(
       rows, std::min({kMaxSortedRows, queue.workspace_doubles() / 2, runs * kClassSumRun}),
-      [&](const Rows& chunk) {
+      [&](Index, const Rows& chunk) {
         add_class_sums(queue, chunk, ClassOrder(queue, chunk, totals, {0, totals.classes.count}),
                        totals);
       });
@@ -59,7 +53,7 @@ void add_with_class_scatters(const Queue& queue, const Rows& rows, const Shifted
   const Index chunk_rows =
       std::min({rows.count(), kMaxGatheredRows, ceil_div(queue.workspace_doubles(), pitch)});
   const Scratch<double> gathered(queue, chunk_rows * pitch);
-  for_each_chunk(rows, chunk_rows, [&](const Rows& chunk) {
+  for_each_chunk(rows, chunk_rows, [&](Index, const Rows& chunk) {
     const ClassOrder order(queue, chunk, totals, totals.per_class.value());
     gather_kernel<<<item_blocks(queue, chunk.count() * (width + 1)), kItemThreads, 0,
                     queue.stream()>>>(chunk, order.rows.data(),
@@ -80,7 +74,7 @@ void add_moments(const Queue& queue, const Rows& rows, const ShiftedSums& totals
     add_with_class_scatters(queue, rows, totals);
   } else if (totals.classes.count > kMaxIndicatorClasses) {
     add_with_many_classes(queue, rows, totals);
-  } else {
+  } else if (!try_skinny_scatter(queue, rows, totals)) {
     add_scatter(queue, rows, totals);
   }
 }

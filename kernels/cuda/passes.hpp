@@ -16,6 +16,8 @@
 
 namespace tallfit::gpu {
 
+class DenseAlgebra;
+
 /// The type that atomicMin takes. kNoRow means none.
 using RowNumber = unsigned long long;
 
@@ -32,17 +34,16 @@ void sample_pilots(const Queue& queue, const MatrixView& values, const ClassSamp
 
 void add_moments(const Queue& queue, const Rows& rows, const ShiftedSums& totals);
 
-class DenseAlgebra;
 /// The same with the float32 or float16 products that `totals` asks for.
 void add_narrow_moments(const Queue& queue, DenseAlgebra& algebra, const Rows& rows,
                         const ShiftedSums& totals);
 
 /// Lowers `*bad_row` to the first row with a score that is not finite or does not fit `out`.
-void apply_affine(const Queue& queue, const Rows& rows, const AffineMap& map, const OutputView& out,
-                  RowNumber* bad_row);
+void apply_affine(const Queue& queue, DenseAlgebra& algebra, const Rows& rows, const AffineMap& map,
+                  const OutputView& out, RowNumber* bad_row);
 
 /// Adds each batch of `walk` to the sums of `pass`, and after it moves the tracks of `descent`.
-void walk_gradients(const Queue& queue, const Rows& rows, const Walk& walk,
+void walk_gradients(const Queue& queue, DenseAlgebra& algebra, const Rows& rows, const Walk& walk,
                     const GradientSums& pass, const DescentState& descent);
 
 void write_batch_outputs(const Queue& queue, const GradientSums& pass, const BatchOutputs& outputs);

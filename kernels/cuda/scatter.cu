@@ -25,6 +25,7 @@
 #include "kernels/cuda/grid.cuh"
 #include "kernels/cuda/scatter_panel.cuh"
 #include "kernels/cuda/scatter_plan.hpp"
+#include "kernels/cuda/slice_sum.cuh"
 #include "kernels/cuda/warp_product.cuh"
 #include "src/cuda/check.hpp"
 
@@ -37,8 +38,6 @@ using Tuning = ScatterTuning;
 constexpr int kSliceGranule = 32;
 /// A block with fewer rows would spend more on writing its sums than on reading them.
 constexpr Index kMinSliceRows = 256;
-/// Rounding grows with the length of a running sum, so no warp's is longer.
-constexpr Index kMaxRunRows = Index{1} << 15;
 /// Jobs differ in cost. Several waves of blocks let the hardware even them out.
 constexpr int kWaves = 4;
 
@@ -173,35 +172,21 @@ __global__ void __launch_bounds__(Tuning::kThreads, 1)
                 batch.partials + block * plan.strip_cols * plan.strip_cols, plan.strip_cols);
 }
 
-/// A thread adds one entry of one item over its slices, and puts it where it belongs.
-__global__ void __launch_bounds__(kItemThreads)
+/// It adds each entry of each item over the slices, and puts it where it belongs.
+__global__ void __launch_bounds__(SliceSum::kThreads)
     combine_kernel(const __grid_constant__ ScatterPlan plan, const __grid_constant__ Batch batch,
                    int slices) {
   if (batch.totals.is_skipped()) return;
   const int entries = plan.strip_cols * plan.strip_cols;
-  const int entry = static_cast<int>(blockIdx.y * kItemThreads + threadIdx.x);
+  const int entry = SliceSum::entry(blockIdx.y);
   const Index item = batch.first_item + blockIdx.x;
   const Index segment = item / plan.jobs();
   const Job job(plan, static_cast<int>(item % plan.jobs()));
   const Index a = job.a_first + entry / plan.strip_cols;
   const Index b = job.b_first + entry % plan.strip_cols;
-  const Index width = plan.xy_cols;
-  const bool between_indicators = a >= width && a != b;
-  if (entry >= entries || a > b || b >= plan.cols || between_indicators) return;
-
-  const double* const partial = batch.partials + Index{blockIdx.x} * slices * entries + entry;
-  double sum = 0;
-#pragma unroll 8
-  for (int slice = 0; slice < slices; ++slice) sum += partial[slice * entries];
-
-  const Index k = segment + b - width;
-  if (b < width) {
-    batch.totals.products[(segment * width + a) * width + b] += sum;
-  } else if (a < width) {
-    batch.totals.sums[k * width + a] += sum;
-  } else {
-    batch.totals.weights[k] += sum;
-  }
+  SliceSum::add_to(
+      a <= b && b < plan.cols ? total_at(batch.totals, plan.xy_cols, segment, a, b) : nullptr,
+      batch.partials + Index{blockIdx.x} * slices * entries + entry, entries, slices);
 }
 
 /// The fewest warps that share any tile, and so the fewest runs into which a slice is cut.
@@ -223,9 +208,7 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
                    {.classes = classes,
                     .indicators = classes <= kMaxIndicatorClasses ? classes : 0,
                     .row_granule = starts != nullptr ? 1 : kSliceGranule});
-  // The card's limit, not the plan's need: another thread may be about to launch with more.
-  check(cudaFuncSetAttribute(scatter_kernel<T, Product>,
-                             cudaFuncAttributeMaxDynamicSharedMemorySize, card.shared_bytes));
+  allow_all_shared_memory(scatter_kernel<T, Product>, card);
 
   const Index items = Index{segments} * plan.jobs();
   const Index most_blocks = Index{card.multiprocessors} * (items == 1 ? 1 : kWaves);
@@ -246,7 +229,7 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
           <<<dim3(count, slices), Tuning::kThreads, plan.shared_bytes, queue.stream()>>>(plan,
                                                                                          batch);
       check_launch();
-      combine_kernel<<<dim3(count, ceil_div(entries, kItemThreads)), kItemThreads, 0,
+      combine_kernel<<<dim3(count, SliceSum::blocks(entries)), SliceSum::kThreads, 0,
                        queue.stream()>>>(plan, batch, slices);
       check_launch();
     }
@@ -255,10 +238,7 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
 
 void dispatch(const Queue& queue, const Rows& rows, const int* starts, const ShiftedSums& totals) {
   visit_float_type(rows.x.type, [&]<class T>(T) {
-    // A build for an older card still runs here through its PTX, but has no mma.
-    cudaFuncAttributes compiled{};
-    check(cudaFuncGetAttributes(&compiled, scatter_kernel<T, TensorCoreProduct>));
-    if (queue.card().float64_tensor_cores && compiled.ptxVersion >= 80) {
+    if (has_float64_mma(queue.card())) {
       launch<T, TensorCoreProduct>(queue, rows, starts, totals);
     } else {
       launch<T, FmaProduct>(queue, rows, starts, totals);
@@ -267,6 +247,13 @@ void dispatch(const Queue& queue, const Rows& rows, const int* starts, const Shi
 }
 
 }  // namespace
+
+bool has_float64_mma(const Card& card) {
+  // A build for an older card still runs here through its PTX, but has no mma.
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, combine_kernel));
+  return card.float64_tensor_cores && compiled.ptxVersion >= 80;
+}
 
 void add_scatter(const Queue& queue, const Rows& rows, const ShiftedSums& totals) {
   dispatch(queue, rows, nullptr, totals);

@@ -2,7 +2,8 @@
 //
 // A tile keeps its element type and layout. Its *lines* are the runs that are contiguous in global
 // memory: rows if the matrix is row-major, and columns otherwise. Each is padded to an odd multiple
-// of 16 bytes, so that a warp whose lanes read one row each meets no bank conflict.
+// of 16 bytes, so that a warp whose lanes read one row each meets no bank conflict. A *packed* tile
+// is a single line instead, so that dense rows of any length are copied 16 bytes at a time.
 #pragma once
 
 #include <algorithm>
@@ -25,13 +26,15 @@ struct StagedTile {
   int bytes = 0;
   int unit = 0;        ///< Of one copy: 16, or what the matrix's alignment allows.
   int lanes_log2 = 0;  ///< 2^this threads share a line.
+  bool packed = false;
 };
 
 struct TileShape {
   int rows;
   int cols;
-  int row_granule;  ///< Every tile starts at a multiple of this row,
-  int col_granule;  ///< and of this column.
+  int row_granule;        ///< Every tile starts at a multiple of this row,
+  int col_granule;        ///< and of this column.
+  bool may_pack = false;  ///< The kernel does not need rows that start on 16 bytes.
 };
 
 inline StagedTile plan_tile(const MatrixView& view, const TileShape& shape) {
@@ -44,6 +47,15 @@ inline StagedTile plan_tile(const MatrixView& view, const TileShape& shape) {
   const int pitch = (ceil_div(line_bytes, 16) | 1) * 16;
 
   std::uint64_t misalignment = reinterpret_cast<std::uintptr_t>(view.data) | 16U;
+  if (shape.may_pack && by_rows && view.leading == cols && line_bytes % 32 != 0) {
+    misalignment |= static_cast<std::uint64_t>(shape.row_granule) * line_bytes;
+    return {.view = view,
+            .row_stride = line_bytes,
+            .col_stride = size,
+            .bytes = round_up(lines * line_bytes, 16),
+            .unit = 1 << std::countr_zero(misalignment),
+            .packed = true};
+  }
   misalignment |=
       static_cast<std::uint64_t>(by_rows ? shape.col_granule : shape.row_granule) * size;
   if (by_rows || view.cols > 1) misalignment |= static_cast<std::uint64_t>(view.leading) * size;

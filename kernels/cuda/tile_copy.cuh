@@ -38,6 +38,18 @@ __device__ void copy_unit(std::byte* to, const std::byte* from, int bytes) {
   }
 }
 
+/// kCopyThreads threads begin to copy consecutive bytes.
+template <int kUnit>
+__device__ __forceinline__ void copy_run(std::byte* to, const std::byte* from, int bytes,
+                                         int thread) {
+  int byte = thread * kUnit;
+#pragma unroll 2
+  for (; byte + kUnit <= bytes; byte += kCopyThreads * kUnit) {
+    copy_unit<kUnit>(to + byte, from + byte, kUnit);
+  }
+  if (byte < bytes) copy_unit<kUnit>(to + byte, from + byte, bytes - byte);
+}
+
 /// Closes the group of copies that this thread has begun since the last call.
 __device__ inline void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -96,6 +108,11 @@ __device__ __forceinline__ void copy_tile(std::byte* stage, const StagedTile& ti
   const Index first = ((by_rows ? row : col) + first_line) * view.leading + (by_rows ? col : row);
   const Index from_step = line_step * size * view.leading;
   const auto copy_lines = [&]<int kUnit>() {
+    if (tile.packed) {
+      copy_run<kUnit>(stage + tile.offset, static_cast<const std::byte*>(view.data) + row * pitch,
+                      rows * pitch, thread);
+      return;
+    }
 #pragma unroll 1
     for (int byte = (thread - (first_line << tile.lanes_log2)) * kUnit; byte < line_bytes;
          byte += kUnit << tile.lanes_log2) {
@@ -124,6 +141,11 @@ __device__ __forceinline__ void copy_tile(std::byte* stage, const StagedTile& ti
 __device__ inline const std::byte* staged(const std::byte* stage, const StagedTile& tile, int row,
                                           int col) {
   return stage + tile.offset + row * tile.row_stride + col * tile.col_stride;
+}
+
+template <class T>
+__device__ T value_at(const std::byte* address) {
+  return *reinterpret_cast<const T*>(address);
 }
 
 /// Sixteen bytes of one row. Those past the row's end are arbitrary.

@@ -19,7 +19,6 @@ struct Quad {
   const double* weights;
 };
 
-__device__ inline int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
 __device__ inline int lane_group() { return lane() / 4; }
 __device__ inline int lane_in_group() { return lane() % 4; }
 

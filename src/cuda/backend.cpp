@@ -21,7 +21,7 @@ class CudaBackend final : public Backend {
       : queue_(query_card(index), options.stream, options.allocator),
         conveyor_(queue_, options.threads),
         dense_(queue_),
-        deferred_(queue_),
+        deferred_(queue_, dense_),
         host_(make_cpu_backend(options.threads)),
         rates_(gpu_rates(index)) {}
 
@@ -100,7 +100,10 @@ class CudaBackend final : public Backend {
 
   void multiply(Dense a, Dense b, Transpose transpose_b, Dense c) override {
     const DeviceScope scope(device());
-    dense_.multiply(a, b, transpose_b, c);
+    dense_.multiply(row_major(a.data, a.rows, a.cols),
+                    transpose_b == Transpose::yes ? column_major(b.data, b.cols, b.rows)
+                                                  : row_major(b.data, b.rows, b.cols),
+                    row_major(c.data, c.rows, c.cols));
   }
 
   void add_gram(double alpha, Dense b, Dense c) override {
@@ -180,7 +183,7 @@ class CudaBackend final : public Backend {
     const Scratch<RowNumber> bad_row(queue_, 1);
     bad_row.fill_bytes(0xFF);
     each_chunk(rows, out, [&](const Chunk& chunk) {
-      gpu::apply_affine(queue_, chunk.rows, map, chunk.out, bad_row.data());
+      gpu::apply_affine(queue_, dense_, chunk.rows, map, chunk.out, bad_row.data());
     });
     return bad_row.download().front() == kNoRow;
   }
@@ -189,7 +192,7 @@ class CudaBackend final : public Backend {
                        const DescentState& descent) override {
     const DeviceScope scope(device());
     if (rows.x.device.is_cuda()) {
-      gpu::walk_gradients(queue_, rows, walk, pass, descent);
+      gpu::walk_gradients(queue_, dense_, rows, walk, pass, descent);
       return;
     }
     const Rows walked = rows.range(walk.first - walk.origin(), walk.last - walk.first);
@@ -197,7 +200,7 @@ class CudaBackend final : public Backend {
       each_chunk(walked, {}, [&](const Chunk& chunk) {
         const Walk piece =
             walk.piece(epoch, walk.first + chunk.first_row, chunk.rows.count(), true);
-        gpu::walk_gradients(queue_, chunk.rows, piece, pass, descent.from_epoch(epoch));
+        gpu::walk_gradients(queue_, dense_, chunk.rows, piece, pass, descent.from_epoch(epoch));
       });
     }
   }

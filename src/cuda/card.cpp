@@ -23,6 +23,8 @@ Card query_card(int index) {
   return {.device = Device::cuda(index),
           .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
           .shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+          .multiprocessor_shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor),
+          .reserved_shared_bytes = attribute(cudaDevAttrReservedSharedMemoryPerBlock),
           .float64_tensor_cores = attribute(cudaDevAttrComputeCapabilityMajor) >= 8 &&
                                   attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) <= 4};
 }

@@ -5,7 +5,8 @@
 
 namespace tallfit::gpu {
 
-DeferredSteps::DeferredSteps(const Queue& queue) : queue_(&queue), log_(queue, 1) {
+DeferredSteps::DeferredSteps(const Queue& queue, DenseAlgebra& algebra)
+    : queue_(&queue), algebra_(&algebra), log_(queue, 1) {
   Call("Context").require(!DeferredSteps::is_captured(),
                           "the stream is being captured; make the context before the capture");
   clear_log();
@@ -23,9 +24,7 @@ void DeferredSteps::order(CudaStream earlier, CudaStream later) {
 
 bool DeferredSteps::is_captured() {
   const DeviceScope scope(device());
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream(), &status));
-  return status != cudaStreamCaptureStatusNone;
+  return queue_->is_captured();
 }
 
 void DeferredSteps::send(void* to, std::span<const std::byte> host) {
@@ -37,7 +36,7 @@ void DeferredSteps::apply_affine(const Call& call, const Rows& part, Index first
                                  const AffineMap& map, const OutputView& out) {
   const DeviceScope scope(device());
   FaultLog* const faults = log();
-  gpu::apply_affine(*queue_, part, map, out, &faults->bad_row);
+  gpu::apply_affine(*queue_, *algebra_, part, map, out, &faults->bad_row);
   explain_bad_row(*queue_, call.name(), part.x, first_row, faults);
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/deferred.hpp"
 #include "src/core/deferred.hpp"
+#include "src/cuda/dense_algebra.hpp"
 #include "src/cuda/queue.hpp"
 
 namespace tallfit::gpu {
@@ -10,7 +11,7 @@ namespace tallfit::gpu {
 class DeferredSteps final : public Deferred {
  public:
   /// The queue's card must be current.
-  explicit DeferredSteps(const Queue& queue);
+  DeferredSteps(const Queue& queue, DenseAlgebra& algebra);
 
   CudaStream stream() const override { return queue_->stream(); }
   void order(CudaStream earlier, CudaStream later) override;
@@ -36,6 +37,7 @@ class DeferredSteps final : public Deferred {
   void clear_log();
 
   const Queue* queue_;
+  DenseAlgebra* algebra_;
   Scratch<FaultLog> log_;  // Made at once, so that it is never made in a capture.
   bool unread_ = false;
   bool in_a_graph_ = false;  // Which may write to the log whenever it is launched.

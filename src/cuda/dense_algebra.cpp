@@ -8,6 +8,14 @@
 #include "tallfit/error.hpp"
 
 namespace tallfit::gpu {
+namespace {
+
+/// cuBLAS sees a row-major C = AB as Cᵀ = BᵀAᵀ, and a row-major operand as its transpose already.
+cublasOperation_t operation_on(const MatrixView& operand) {
+  return operand.layout == Layout::row_major ? CUBLAS_OP_N : CUBLAS_OP_T;
+}
+
+}  // namespace
 
 cublasHandle_t DenseAlgebra::blas() {
   if (!blas_) {
@@ -41,13 +49,26 @@ int DenseAlgebra::run(int size, Routine routine) {
   return result;
 }
 
-void DenseAlgebra::multiply(Dense a, Dense b, Transpose transpose_b, Dense c) {
+void DenseAlgebra::multiply(const MatrixView& a, const MatrixView& b, const OutputView& c) {
   const double one = 1;
   const double zero = 0;
-  check(cublas().cublasDgemm(blas(), transpose_b == Transpose::yes ? CUBLAS_OP_T : CUBLAS_OP_N,
-                             CUBLAS_OP_N, narrow(c.cols), narrow(c.rows), narrow(a.cols), &one,
-                             b.data, narrow(b.cols), a.data, narrow(a.cols), &zero, c.data,
-                             narrow(c.cols)));
+  check(cublas().cublasDgemm(blas(), operation_on(b), operation_on(a), narrow(c.cols),
+                             narrow(c.rows), narrow(a.cols), &one,
+                             static_cast<const double*>(b.data), narrow(b.leading),
+                             static_cast<const double*>(a.data), narrow(a.leading), &zero,
+                             static_cast<double*>(c.data), narrow(c.leading)));
+}
+
+void DenseAlgebra::add_products_of_runs(const MatrixView& a, const MatrixView& b, Index runs,
+                                        const OutputView& first) {
+  const Index depth = a.cols / runs;
+  const double one = 1;
+  check(cublas().batched_gemm(blas(), operation_on(b), operation_on(a), narrow(first.cols),
+                              narrow(first.rows), narrow(depth), &one, b.data, CUDA_R_64F,
+                              narrow(b.leading), depth * b.row_stride(), a.data, CUDA_R_64F,
+                              narrow(a.leading), depth * a.col_stride(), &one, first.data,
+                              CUDA_R_64F, narrow(first.leading), first.rows * first.leading,
+                              narrow(runs), CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
 }
 
 void DenseAlgebra::add_gram(double alpha, Dense b, Dense c) {

@@ -11,7 +11,15 @@ class DenseAlgebra {
  public:
   explicit DenseAlgebra(const Queue& queue) : queue_(&queue) {}
 
-  void multiply(Dense a, Dense b, Transpose transpose_b, Dense c);
+  /// cuBLAS's handle cannot be made while the stream is being captured.
+  bool can_multiply() const { return blas_ || !queue_->is_captured(); }
+
+  /// C = AB, for float64 views of which C is row-major.
+  void multiply(const MatrixView& a, const MatrixView& b, const OutputView& c);
+  /// Cuts the inner dimension of AB into equal runs, and adds each one's product to a C of its own.
+  /// Those follow each other in memory, from `first` on.
+  void add_products_of_runs(const MatrixView& a, const MatrixView& b, Index runs,
+                            const OutputView& first);
   void add_gram(double alpha, Dense b, Dense c);
   /// For each of `runs` equal runs of rows of a row-major float32 or float16 Z, a float32 matrix
   /// whose upper triangle is ZᵀZ.

@@ -113,4 +113,10 @@ void Queue::download(void* host, const void* from, std::size_t bytes) const {
 
 void Queue::synchronize() const { check(cudaStreamSynchronize(stream_)); }
 
+bool Queue::is_captured() const {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream_, &status));
+  return status != cudaStreamCaptureStatusNone;
+}
+
 }  // namespace tallfit::gpu

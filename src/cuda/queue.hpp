@@ -45,6 +45,8 @@ class Queue {
   /// Waits for the copy.
   void download(void* host, const void* from, std::size_t bytes) const;
   void synchronize() const;
+  /// Whether the stream's work is being captured in a graph.
+  bool is_captured() const;
 
  private:
   Card card_;

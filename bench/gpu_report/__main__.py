@@ -46,7 +46,10 @@ def main() -> int:
     if arguments.command == "publish":
         from .publish import publish
 
-        publish(arguments.report, arguments.page)
+        try:
+            publish(arguments.report, arguments.page)
+        except (OSError, ValueError) as error:
+            commands.error(str(error))
         return 0
 
     if arguments.command == "measure":
@@ -58,6 +61,9 @@ def main() -> int:
             commands.error("--shrink must be at least 1")
         # JAX would otherwise take three quarters of the card, and narrow float64.
         os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", JAX_ENABLE_X64="1")
+        if arguments.simulated:
+            # A simulator's CUDA libraries lack symbols that PyTorch names but does not call.
+            sys.setdlopenflags(os.RTLD_LAZY)
         from .measure import measure
         from .place import Place
 

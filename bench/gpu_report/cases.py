@@ -125,6 +125,14 @@ class Case:
             + 4 * self.weights
         )
 
+    @property
+    def flops_per_row(self) -> int:
+        if self.operation in RESULTS:
+            return 2 * self.n * self.width
+        if self.operation == "gradient":
+            return 4 * self.n * self.outputs
+        return self.n * (self.n + 1) + 2 * self.n * (self.outputs - 1)
+
     def rows_in(self, memory_bytes: int) -> int:
         """The scores count too, because the plain lines hold them even where tallfit does not."""
         rows = memory_bytes // (self.n * ELEMENT_BYTES[self.type] + 4 * self.width)

@@ -12,7 +12,7 @@ from .journal import Journal, Record
 
 CUDA_TESTS = "*cuda*:*Cuda*"
 KERNEL_TESTS = "*Pass*cuda:CudaPipeline*:Narrow*cuda"
-HOT_KERNELS = "regex:^(skinny|scatter|gradient|affine|exact_gradient|census)_kernel"
+HOT_KERNELS = "regex:^(skinny|skinny_gradient|scatter|affine|census)_kernel"
 PROFILED_CASES = (
     "regression n=16",
     "regression n=64",
@@ -48,9 +48,7 @@ def verify(journal: Journal, pack: Path, skipped: Sequence[str], only: str | Non
     # NVIDIA's wheels, which PyTorch installs, serve a host that has no toolkit.
     wheels = [str(Path(folder, "nvidia/cu13/lib")) for folder in sys.path]
     for_tests = {
-        "LD_LIBRARY_PATH": os.pathsep.join(
-            [*os.environ.get("LD_LIBRARY_PATH", "").split(), *wheels]
-        ),
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [os.getenv("LD_LIBRARY_PATH"), *wheels])),
         "TALLFIT_SOURCE_DIR": str(pack),
         "TALLFIT_COMMAND": str(pack / "programs" / "tallfit"),
         "RC_PARAMS": "seed=2026 max_success=10",

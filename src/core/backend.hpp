@@ -157,6 +157,8 @@ struct GpuCount {
 GpuCount count_gpus();
 GpuInfo describe_gpu(int index);
 Rates gpu_rates(int index);
+/// Whether cuBLAS and cuSOLVER can be loaded. Asking loads them.
+bool has_gpu_algebra();
 std::shared_ptr<Backend> make_cuda_backend(int index, const ContextOptions& options);
 
 /// NVTX ranges, which profilers show.

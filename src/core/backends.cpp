@@ -44,7 +44,8 @@ Backend& Context::Backends::choose(const Call& call, const Rows& rows, double fl
     call.require(!data.is_cuda() || data == device, "the data are on {} but the context is for {}",
                  to_string(data), to_string(device));
   } else if (!data.is_cuda() &&
-             gpu_gains(rows, flops_per_row, cpu_->rates(), state, first_gpu_rates)) {
+             gpu_gains(rows, flops_per_row, cpu_->rates(), state, first_gpu_rates) &&
+             has_gpu_algebra()) {
     device = Device::cuda();
   }
   Backend& backend = of(device);

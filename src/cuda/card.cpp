@@ -4,6 +4,7 @@
 
 #include "src/core/backend.hpp"
 #include "src/cuda/check.hpp"
+#include "src/cuda/libraries.hpp"
 
 namespace tallfit {
 namespace gpu {
@@ -88,6 +89,16 @@ Rates gpu_rates(int index) {
           .memory_bytes = 2e3 * attribute(cudaDevAttrMemoryClockRate) *
                           attribute(cudaDevAttrGlobalMemoryBusWidth) / 8,
           .host_bytes = kBusBytesPerSecond};
+}
+
+bool has_gpu_algebra() {
+  try {
+    gpu::cublas();
+    gpu::cusolver();
+  } catch (const DeviceError&) {
+    return false;
+  }
+  return true;
 }
 
 GpuInfo describe_gpu(int index) {

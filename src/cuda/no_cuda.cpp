@@ -15,6 +15,8 @@ GpuInfo describe_gpu(int /*index*/) { throw DeviceError(kWhy); }
 
 Rates gpu_rates(int /*index*/) { throw DeviceError(kWhy); }
 
+bool has_gpu_algebra() { return false; }
+
 std::shared_ptr<Backend> make_cuda_backend(int /*index*/, const ContextOptions& /*options*/) {
   throw DeviceError(kWhy);
 }

@@ -298,15 +298,16 @@ __global__ void __launch_bounds__(SliceSum::kThreads)
 }
 
 /// The four rows of a quad fall in different banks if they are an odd multiple of this many apart.
-int conflict_free_spacing(const StagedTile& x) {
-  const int lowest_bit = x.row_stride & -x.row_stride;
-  return std::max(1, (x.view.layout == Layout::row_major ? 32 : 4) / lowest_bit);
+int conflict_free_spacing(const StagedTile& tile) {
+  const int lowest_bit = tile.row_stride & -tile.row_stride;
+  return std::max(1, (tile.view.layout == Layout::row_major ? 32 : 4) / lowest_bit);
 }
 
 /// The longest steps that leave room for three stages or, failing that, for two.
 std::optional<RowStream> plan_stream(const Rows& rows, const Tuning& tuning, int shared_bytes) {
   const int lanes = 4 * tuning.teams();
-  const int spacing = conflict_free_spacing(RowStream(rows, lanes, 0).tiles[RowStream::kX]);
+  const int spacing = conflict_free_spacing(
+      RowStream(rows, lanes, 0).tiles[rows.x.cols != 0 ? RowStream::kX : RowStream::kY]);
   const int multiple = rows_per_stage(rows, shared_bytes) / (lanes * spacing);
   const RowStream stream(rows, lanes * spacing * (std::max(multiple - 1, 0) | 1), shared_bytes);
   return stream.stages >= RowStream::kMinStages ? std::optional(stream) : std::nullopt;
@@ -322,7 +323,8 @@ constexpr auto kernels_for(std::integer_sequence<int, kIndices...>) {
 bool try_skinny_scatter(const Queue& queue, const Rows& rows, const ShiftedSums& totals) {
   const Card& card = queue.card();
   const Index cols = rows.width() + totals.classes.count;
-  if (cols > 8 * kMaxBlocks || rows.y.cols > kMaxTargets || !has_float64_mma(card)) return false;
+  if (cols > 8 * kMaxBlocks || rows.width() == 0 || rows.y.cols > kMaxTargets) return false;
+  if (!has_float64_mma(card)) return false;
   const int blocks = static_cast<int>(ceil_div(cols, 8));
   const Tuning tuning(blocks);
   const int shift_bytes = (totals.classes.count + 1) * blocks * kWarpSize * int{sizeof(double)};
@@ -337,9 +339,10 @@ bool try_skinny_scatter(const Queue& queue, const Rows& rows, const ShiftedSums&
       round_up(schedule.count, tuning.team_warps) * kPairDoubles * int{sizeof(double)};
   if (!stream || shift_bytes + merge_bytes > card.shared_bytes_for(resident)) return false;
 
-  const auto slices = static_cast<int>(
-      std::clamp<Index>(std::min<Index>(stream->steps, rows.count() / kMinBlockRows), 1,
-                        resident * card.multiprocessors));
+  // Whole waves load the multiprocessors evenly.
+  const Index most = std::clamp<Index>(rows.count() / kMinBlockRows, 1, stream->steps);
+  const int waves = static_cast<int>(std::min<Index>(resident, most / card.multiprocessors));
+  const int slices = waves > 0 ? waves * card.multiprocessors : static_cast<int>(most);
   const int entries = schedule.count * kPairDoubles;
   const Scratch<double> partials(queue, Index{slices} * entries);
   const int team_rows = stream->step_rows / tuning.teams();

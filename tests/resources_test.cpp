@@ -67,7 +67,9 @@ class Memory : public BackendTest {
 INSTANTIATE_TEST_SUITE_P(, Memory, both_backends(), backend_name);
 
 TEST_P(Memory, DoesNotGrowWithTheRows) {
-  const Index rows = device().is_cuda() ? 40'000 : 1'000'000;
+  // Even the fewer rows fill a GPU, since each block that has work keeps partial sums.
+  const Index rows =
+      device().is_cuda() ? Index{4096} * list_devices().gpus[0].multiprocessors : 1'000'000;
   double few = 0;
   double many = 0;
   fit_classes(rows, 4, 10, few);  // The first fit also starts threads and loads libraries.

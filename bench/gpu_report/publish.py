@@ -144,11 +144,17 @@ def chart(report: Report) -> Figure:
 def publish(path: Path, page: Path) -> None:
     report = Report(path)
     text = page.read_text()
-    for name, part in {"host": host_text, "ceilings": ceilings_text, "cases": cases_text}.items():
+    picture = page.with_suffix(".png")
+    parts = {
+        "host": host_text(report),
+        "ceilings": ceilings_text(report),
+        "cases": f"![PyTorch's time over tallfit's]({picture.name})\n\n{cases_text(report)}",
+    }
+    for name, part in parts.items():
         opening, closing = f"<!-- report: {name} -->", "<!-- end -->"
         old = re.search(f"{opening}.*?{closing}", text, re.DOTALL)
         if old is None:
             raise ValueError(f"{page} has no {opening} followed by {closing}")
-        text = text.replace(old[0], f"{opening}\n{part(report)}\n{closing}")
-    chart(report).savefig(page.with_suffix(".png"), dpi=100)
+        text = text.replace(old[0], f"{opening}\n{part}\n{closing}")
+    chart(report).savefig(picture, dpi=100)
     page.write_text(text)

@@ -30,10 +30,9 @@ struct Task {
 };
 
 /// A block takes 32 vectors of a run, and its warps share the rows.
-__global__ void __launch_bounds__(SliceSum::kThreads)
-    weigh_kernel(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(kItemThreads) weigh_kernel(const __grid_constant__ Task task) {
   const GradientSums& pass = task.pass;
-  const Index vector = SliceSum::entry(blockIdx.x);
+  const Index vector = Index{blockIdx.x} * kWarpSize + lane();
   const bool is_vector = vector < pass.count;
   const bool is_targeted = is_vector && (pass.targeted == nullptr || pass.targeted[vector] != 0);
   const Index target = vector % task.rows.y.cols;
@@ -42,7 +41,7 @@ __global__ void __launch_bounds__(SliceSum::kThreads)
   const Index end = is_vector ? (blockIdx.y + 1) * task.run_rows : 0;
 #pragma unroll 4
   for (Index row = blockIdx.y * task.run_rows + threadIdx.x / kWarpSize; row < end;
-       row += SliceSum::kWarps) {
+       row += kItemWarps) {
     const double weight = row < task.rows.count() ? task.rows.weight(row) : 0.0;
     double& entry = task.residuals[row * pass.count + vector];
     if (!(weight > 0)) {  // An absent row may hold NaN.
@@ -55,8 +54,8 @@ __global__ void __launch_bounds__(SliceSum::kThreads)
     total_weight += weight;
   }
   double* const sums = task.partials + (blockIdx.y * pass.count + vector) * pass.sums_pitch();
-  SliceSum::add_shares(is_vector ? sums + pass.squares_at() : nullptr, squares);
-  SliceSum::add_shares(is_vector ? sums + pass.weight_at() : nullptr, total_weight);
+  add_over_warps(is_vector ? sums + pass.squares_at() : nullptr, squares);
+  add_over_warps(is_vector ? sums + pass.weight_at() : nullptr, total_weight);
 }
 
 }  // namespace
@@ -79,8 +78,7 @@ void add_gradient_by_panels(const Queue& queue, DenseAlgebra& algebra, const Row
     const MatrixView z = widen(queue, chunk, pass.centre, true, padded, panel.data());
     algebra.multiply(z, column_major(pass.vectors, cols, pass.count, pass.pitch),
                      row_major(residuals.data(), padded, pass.count));
-    weigh_kernel<<<dim3(SliceSum::blocks(pass.count), runs), SliceSum::kThreads, 0,
-                   queue.stream()>>>(
+    weigh_kernel<<<dim3(ceil_div(pass.count, kWarpSize), runs), kItemThreads, 0, queue.stream()>>>(
         {chunk, pass, padded / runs, residuals.data(), partials.data()});
     check_launch();
     algebra.add_products_of_runs(column_major(residuals.data(), pass.count, padded), z, runs,

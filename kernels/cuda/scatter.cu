@@ -173,20 +173,21 @@ __global__ void __launch_bounds__(Tuning::kThreads, 1)
 }
 
 /// It adds each entry of each item over the slices, and puts it where it belongs.
-__global__ void __launch_bounds__(SliceSum::kThreads)
+__global__ void __launch_bounds__(kItemThreads)
     combine_kernel(const __grid_constant__ ScatterPlan plan, const __grid_constant__ Batch batch,
-                   int slices) {
+                   SliceSum sum) {
   if (batch.totals.is_skipped()) return;
   const int entries = plan.strip_cols * plan.strip_cols;
-  const int entry = SliceSum::entry(blockIdx.y);
+  const int entry = sum.entry(blockIdx.y);
   const Index item = batch.first_item + blockIdx.x;
   const Index segment = item / plan.jobs();
   const Job job(plan, static_cast<int>(item % plan.jobs()));
   const Index a = job.a_first + entry / plan.strip_cols;
   const Index b = job.b_first + entry % plan.strip_cols;
-  SliceSum::add_to(
-      a <= b && b < plan.cols ? total_at(batch.totals, plan.xy_cols, segment, a, b) : nullptr,
-      batch.partials + Index{blockIdx.x} * slices * entries + entry, entries, slices);
+  sum.add_to(entry < entries && a <= b && b < plan.cols
+                 ? total_at(batch.totals, plan.xy_cols, segment, a, b)
+                 : nullptr,
+             batch.partials + Index{blockIdx.x} * sum.slices * entries + entry, entries);
 }
 
 /// The fewest warps that share any tile, and so the fewest runs into which a slice is cut.
@@ -218,6 +219,7 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
   const int entries = plan.strip_cols * plan.strip_cols;
   const Scratch<double> partials(queue, batch_items * slices * entries);
 
+  const SliceSum sum{slices};
   const Index batch_rows =
       starts != nullptr ? rows.count() : slices * fewest_turns(plan) * kMaxRunRows;
   for (Index row = 0; row < rows.count(); row += batch_rows) {
@@ -229,8 +231,8 @@ void launch(const Queue& queue, const Rows& rows, const int* starts, const Shift
           <<<dim3(count, slices), Tuning::kThreads, plan.shared_bytes, queue.stream()>>>(plan,
                                                                                          batch);
       check_launch();
-      combine_kernel<<<dim3(count, SliceSum::blocks(entries)), SliceSum::kThreads, 0,
-                       queue.stream()>>>(plan, batch, slices);
+      combine_kernel<<<dim3(count, sum.blocks(entries)), kItemThreads, 0, queue.stream()>>>(
+          plan, batch, sum);
       check_launch();
     }
   }

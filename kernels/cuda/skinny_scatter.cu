@@ -277,24 +277,25 @@ __global__ void __launch_bounds__(RowStream::kThreads, Tuning(kBlocks).resident)
 }
 
 /// It adds each entry over the blocks, and puts it where it belongs.
-__global__ void __launch_bounds__(SliceSum::kThreads)
+__global__ void __launch_bounds__(kItemThreads)
     combine_pairs_kernel(const __grid_constant__ Task task,
-                         const __grid_constant__ Schedule schedule, int slices) {
+                         const __grid_constant__ Schedule schedule, SliceSum sum) {
   if (task.totals.is_skipped()) return;
-  const int entry = SliceSum::entry(blockIdx.x);
+  const int entry = sum.entry(blockIdx.x);
+  if (entry >= schedule.count * kPairDoubles) return;  // Only a block that is not shared has such.
   const BlockPair pair = schedule.pairs[entry / kPairDoubles];
-  const int sum = entry / kWarpSize % 4;
-  const int block = sum < 2 ? pair.top : pair.bottom;
+  const int part = entry / kWarpSize % 4;
+  const int block = part < 2 ? pair.top : pair.bottom;
   const int row = 8 * block + lane_group();
-  const int col = 8 * pair.col + 2 * lane_in_group() + sum % 2;
+  const int col = 8 * pair.col + 2 * lane_in_group() + part % 2;
 
   const int width = task.features + task.targets;
-  const bool repeats = (block == pair.col && row > col) || (sum >= 2 && pair.bottom == pair.top);
+  const bool repeats = (block == pair.col && row > col) || (part >= 2 && pair.bottom == pair.top);
   const bool is_wanted = !repeats && max(row, col) < width + task.totals.classes.count;
   const int a = task.place_of(row);
   const int b = task.place_of(col);
-  SliceSum::add_to(is_wanted ? total_at(task.totals, width, 0, min(a, b), max(a, b)) : nullptr,
-                   task.partials + entry, schedule.count * kPairDoubles, slices);
+  sum.add_to(is_wanted ? total_at(task.totals, width, 0, min(a, b), max(a, b)) : nullptr,
+             task.partials + entry, schedule.count * kPairDoubles);
 }
 
 /// The four rows of a quad fall in different banks if they are an odd multiple of this many apart.
@@ -360,8 +361,9 @@ bool try_skinny_scatter(const Queue& queue, const Rows& rows, const ShiftedSums&
   kernel<<<slices, RowStream::kThreads, shift_bytes + std::max(stream->shared_bytes(), merge_bytes),
            queue.stream()>>>(task);
   check_launch();
-  combine_pairs_kernel<<<SliceSum::blocks(entries), SliceSum::kThreads, 0, queue.stream()>>>(
-      task, schedule, slices);
+  const SliceSum sum{slices};
+  combine_pairs_kernel<<<sum.blocks(entries), kItemThreads, 0, queue.stream()>>>(task, schedule,
+                                                                                 sum);
   check_launch();
   return true;
 }

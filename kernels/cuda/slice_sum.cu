@@ -3,18 +3,19 @@
 namespace tallfit::gpu {
 namespace {
 
-__global__ void __launch_bounds__(SliceSum::kThreads)
-    slice_sum_kernel(const double* partials, Index entries, int slices, double* totals) {
-  const Index entry = SliceSum::entry(blockIdx.x);
-  SliceSum::add_to(entry < entries ? totals + entry : nullptr, partials + entry, entries, slices);
+__global__ void __launch_bounds__(kItemThreads)
+    slice_sum_kernel(const double* partials, Index entries, SliceSum sum, double* totals) {
+  const Index entry = sum.entry(blockIdx.x);
+  sum.add_to(entry < entries ? totals + entry : nullptr, partials + entry, entries);
 }
 
 }  // namespace
 
 void add_slices(const Queue& queue, const double* partials, Index entries, int slices,
                 double* totals) {
-  slice_sum_kernel<<<SliceSum::blocks(entries), SliceSum::kThreads, 0, queue.stream()>>>(
-      partials, entries, slices, totals);
+  const SliceSum sum{slices};
+  slice_sum_kernel<<<sum.blocks(entries), kItemThreads, 0, queue.stream()>>>(partials, entries, sum,
+                                                                             totals);
   check_launch();
 }
 

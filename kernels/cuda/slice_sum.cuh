@@ -6,41 +6,50 @@
 
 namespace tallfit::gpu {
 
-/// A block takes 32 neighbouring entries, and its warps share their slices. One thread alone would
-/// wait for memory some hundreds of times in a row.
-struct SliceSum {
-  static constexpr int kWarps = 8;
-  static constexpr int kThreads = kWarps * kWarpSize;
+inline constexpr int kItemWarps = kItemThreads / kWarpSize;
 
-  static constexpr unsigned blocks(Index entries) {
-    return static_cast<unsigned>(ceil_div(entries, kWarpSize));
+/// Adds the sum of `value` over the block's warps to each lane's `total`, unless that is null. All
+/// kItemThreads threads must call it.
+__device__ inline void add_over_warps(double* total, double value) {
+  __shared__ double shares[kItemThreads];
+  __syncthreads();
+  shares[threadIdx.x] = value;
+  __syncthreads();
+  if (total == nullptr || threadIdx.x >= kWarpSize) return;
+  for (int warp = 1; warp < kItemWarps; ++warp) value += shares[warp * kWarpSize + threadIdx.x];
+  *total += value;
+}
+
+/// A thread takes one entry. If the slices are many, a block's warps share them for 32 entries,
+/// because one thread alone would wait for memory some hundreds of times in a row.
+struct SliceSum {
+  int slices;
+
+  constexpr bool is_shared() const { return slices > 4 * kItemWarps; }
+  constexpr int block_entries() const { return is_shared() ? kWarpSize : kItemThreads; }
+  constexpr unsigned blocks(Index entries) const {
+    return static_cast<unsigned>(ceil_div(entries, block_entries()));
   }
-  static __device__ int entry(unsigned block) {
-    return static_cast<int>(block * kWarpSize + lane());
+  __device__ int entry(unsigned block) const {
+    return static_cast<int>(block * block_entries() + (is_shared() ? lane() : threadIdx.x));
   }
 
   /// *total += Σ first[slice × stride], unless `total` is null. The whole block must call it.
-  static __device__ void add_to(double* total, const double* __restrict__ first, Index stride,
-                                int slices) {
+  __device__ void add_to(double* total, const double* __restrict__ first, Index stride) const {
+    const int step = is_shared() ? kItemWarps : 1;
     double sum = 0;
     if (total != nullptr) {
-#pragma unroll 8
-      for (int slice = static_cast<int>(threadIdx.x / kWarpSize); slice < slices; slice += kWarps) {
+#pragma unroll 4
+      for (int slice = is_shared() ? static_cast<int>(threadIdx.x / kWarpSize) : 0; slice < slices;
+           slice += step) {
         sum += first[slice * stride];
       }
     }
-    add_shares(total, sum);
-  }
-
-  /// The same for one value from each warp.
-  static __device__ void add_shares(double* total, double sum) {
-    __shared__ double shares[kThreads];
-    __syncthreads();
-    shares[threadIdx.x] = sum;
-    __syncthreads();
-    if (total == nullptr || threadIdx.x >= kWarpSize) return;
-    for (int warp = 1; warp < kWarps; ++warp) sum += shares[warp * kWarpSize + threadIdx.x];
-    *total += sum;
+    if (is_shared()) {
+      add_over_warps(total, sum);
+    } else if (total != nullptr) {
+      *total += sum;
+    }
   }
 };
 

@@ -68,24 +68,24 @@ TEST_F(ModelFile, AnLdaComesBackWhole) {
 }
 
 TEST_F(ModelFile, FilesOfFormatVersion1StillOpen) {
-  const std::string fixtures = source_path("tests/fixtures/");
+  const std::string fixtures = source_path("tests/fixtures/v1/command/");
   const auto regression =
-      std::get<RegressionModel>(load_model(fixtures + "regression-v1.safetensors"));
+      std::get<RegressionModel>(load_model(fixtures + "regression.safetensors"));
   EXPECT_EQ(regression.feature_names.at(2), "bmi");
   EXPECT_NEAR(regression.coef(0, 2), 5.602962091923, 1e-11);
   EXPECT_NEAR(regression.training.r2.at(0), 0.517748422220, 1e-11);
-  const auto lda = std::get<LdaModel>(load_model(fixtures + "lda-v1.safetensors"));
+  const auto lda = std::get<LdaModel>(load_model(fixtures + "lda.safetensors"));
   EXPECT_THAT(lda.class_names, testing::ElementsAre("1", "2", "3"));
   EXPECT_THAT(lda.class_weights, testing::ElementsAre(59, 71, 48));
   EXPECT_NEAR(lda.explained_variance_ratio.at(0), 0.68747889, 1e-8);
   EXPECT_EQ(lda.class_scatters.size(), 3U);
   EXPECT_NEAR(summarize(regression).coef.at(2).std_err.value(), 0.7171055, 1e-7);
-  const auto pca = std::get<PcaModel>(load_model(fixtures + "pca-v1.safetensors"));
+  const auto pca = std::get<PcaModel>(load_model(fixtures + "pca.safetensors"));
   EXPECT_NEAR(pca.explained_variance.at(0), 99201.789517, 1e-5);
 }
 
 TEST_F(ModelFile, MomentsOfFormatVersion1StillOpen) {
-  const Moments moments = load_moments(source_path("tests/fixtures/moments-v1.safetensors"));
+  const Moments moments = load_moments(source_path("tests/fixtures/v1/command/moments.safetensors"));
   EXPECT_THAT(moments.class_weights(), testing::ElementsAre(59, 71, 48));
   EXPECT_EQ(moments.feature_names.at(0), "alcohol");
   EXPECT_EQ(moments.class_scatters().size(), 3U);

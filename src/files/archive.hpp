@@ -45,9 +45,6 @@ class ArchiveWriter {
     if (!matrix.empty()) field(name, matrix);
   }
 
-  /// One that earlier files lack.
-  void field_if_any(const std::string& name, const auto& value) { field(name, value); }
-
   void field(const std::string& name, const std::vector<Matrix>& matrices) {
     if (matrices.empty()) return;
     std::vector<double>& stacked = stacks_.emplace_back();
@@ -106,8 +103,8 @@ class ArchiveReader {
     copy(name, source, 0, matrix.values());
   }
 
-  void field_if_any(const std::string& name, auto& value) const {
-    if (has(name)) field(name, value);
+  void field_if_any(const std::string& name, Matrix& matrix) const {
+    if (has(name)) field(name, matrix);
   }
 
   void field(const std::string& name, std::vector<Matrix>& matrices) const {

@@ -72,7 +72,7 @@ void visit_model(auto& archive, Either<Moments> auto& moments) {
   archive.field("allowed_classes", state.options.classes);
   archive.field("keeps_class_scatters", state.options.class_scatters);
   archive.field("keeps_factor", state.options.keep_factor);
-  archive.field_if_any("precision", state.options.precision);
+  archive.field("precision", state.options.precision);
   Description& description = state.gathered.description;
   archive.field("features", description.features);
   archive.field("targets", description.targets);
@@ -89,7 +89,7 @@ void visit_model(auto& archive, Either<Moments> auto& moments) {
   archive.field("scatter", data.scatter);
   archive.field("class_scatters", data.class_scatters);
   archive.field("device", data.device);
-  archive.field_if_any("product", data.product);
+  archive.field("product", data.product);
   archive.field("factor", state.gathered.factor);
   archive.field("feature_names", moments.feature_names);
   archive.field("target_names", moments.target_names);
@@ -112,7 +112,7 @@ void visit_model(auto& archive, Either<RegressionModel> auto& model) {
   archive.field("condition", model.condition);
   archive.field("dependent_columns", model.dependent_columns);
   archive.field("device", model.device);
-  archive.field_if_any("arithmetic", model.arithmetic);
+  archive.field("arithmetic", model.arithmetic);
   archive.field("feature_names", model.feature_names);
   archive.field("target_names", model.target_names);
   archive.field("notes", model.notes);
@@ -142,7 +142,7 @@ void visit_model(auto& archive, Either<LdaModel> auto& model) {
   archive.field("condition", model.condition);
   archive.field("dependent_columns", model.dependent_columns);
   archive.field("device", model.device);
-  archive.field_if_any("arithmetic", model.arithmetic);
+  archive.field("arithmetic", model.arithmetic);
   archive.field("feature_names", model.feature_names);
   archive.field("class_names", model.class_names);
   archive.field("notes", model.notes);
@@ -155,7 +155,7 @@ void visit_model(auto& archive, Either<PcaModel> auto& model) {
   archive.field("explained_variance_ratio", model.explained_variance_ratio);
   archive.field("rows", model.rows);
   archive.field("device", model.device);
-  archive.field_if_any("arithmetic", model.arithmetic);
+  archive.field("arithmetic", model.arithmetic);
   archive.field("feature_names", model.feature_names);
   archive.field("notes", model.notes);
 }

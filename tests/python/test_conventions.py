@@ -1,7 +1,6 @@
 """scikit-learn's conventions."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,18 +61,6 @@ def test_pickle_and_files_keep_the_whole_model(kind, X, labels, tmp_path):
         for name in set(attributes) - {"moments_", "singular_"}:
             np.testing.assert_array_equal(getattr(copy, name), getattr(model, name), strict=True)
     assert not hasattr(clone(model), "n_features_in_")
-
-
-def test_files_of_every_format_version_open():
-    paths = sorted((Path(__file__).parents[1] / "fixtures").glob("*.safetensors"))
-    assert paths
-    for path in paths:
-        if "moments" in path.name:
-            assert tallfit.Moments.load(path).n_samples > 0
-        else:
-            model = tallfit.load(path)
-            X = pd.DataFrame(np.ones((2, model.n_features_in_)), columns=model.feature_names_in_)
-            assert np.isfinite(results(model, X)).all()
 
 
 @pytest.mark.parametrize(

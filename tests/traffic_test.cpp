@@ -139,14 +139,17 @@ TEST_F(CudaTraffic, ResultsOverRowsStayOnTheDevice) {
 TEST_F(CudaTraffic, ManyClassesCostTwoReadsWhateverTheirNumber) {
   for (const Index classes : {40, 1000}) {
     const Matrix labels = random_labels(30'000, classes, 3);
-    const Stored x(context(), separated_features(labels, 16, 3));
+    const Matrix x = separated_features(labels, 16, 3);
     const Stored stored_labels(context(), labels, kLabelFormat);
-    const SimulatorReport report =
-        simulate([&] { compute_moments(context(), x, {.labels = stored_labels}); });
-    EXPECT_EQ(report.kernel("scatter_kernel").at("launches"), 1);
-    EXPECT_EQ(report.kernel("sum_runs_kernel").at("launches"), 1);
-    // Beside X twice: a pilot for each value, row numbers, and the sort.
-    EXPECT_LT(report.bytes_read(), 8.0 * 30'000 * 16 * 8);
+    // The counters do not tell X from the rest, so widen X alone: the extra bytes are its reads.
+    const auto bytes = [&](DType type) {
+      const Stored rows(context(), x, {type});
+      const SimulatorReport report =
+          simulate([&] { compute_moments(context(), rows, {.labels = stored_labels}); });
+      // The sample for the pilots is left out, since it does not grow with the rows.
+      return report.bytes_read() - report.kernel("pilots_kernel").at("global_bytes_read");
+    };
+    EXPECT_NEAR((bytes(DType::float64) - bytes(DType::float32)) / (30'000.0 * 16 * 4), 2, 0.01);
   }
 }
 

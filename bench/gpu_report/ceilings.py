@@ -54,7 +54,7 @@ def syrk(rows: Tensor) -> Callable[[], object]:
     m, n = rows.shape
     gram = rows.new_zeros(n, n)
     one, pointer = ctypes.byref(ctypes.c_double(1)), ctypes.c_void_p
-    handle = pointer(torch.cuda.current_blas_handle())
+    handle = pointer(torch.cuda.current_blas_handle())  # type: ignore[no-untyped-call]
 
     def work() -> None:
         a, c = pointer(rows.data_ptr()), pointer(gram.data_ptr())

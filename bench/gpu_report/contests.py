@@ -47,6 +47,7 @@ def fit(case: Case, place: Place, lend: Lend, count: int) -> Contest:
     settings: dict[str, Any] = {"precision": case.precision, "device": place.device}
     estimator: Any
     beside: Tensor | None = rows.y
+    rival: tuple[str, dict[str, Any]] | None
     attribute = "coef_"
     if case.operation == "lda":
         estimator, beside = tallfit.LinearDiscriminantAnalysis(**settings), rows.labels
@@ -139,7 +140,7 @@ def update(case: Case, place: Place, lend: Lend, count: int) -> Contest:
     """A timed call streams many batches and reads the scatter, so no work is left for later."""
     calls = max(2, BATCHES // place.shrink)
     X = make_rows(case, calls * count, place.torch_device).X
-    batches = list(X.split(count))
+    batches = list(torch.split(X, count))
     lent = [lend(batch.clone()) for batch in batches]
 
     def ours() -> Any:

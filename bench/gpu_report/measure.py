@@ -66,8 +66,8 @@ def measure(journal: Journal, place: Place, cases: list[Case], skipped: Sequence
                     journal.step("check", f"{library}: {path}", work)
                 print(f"checked {len(checks.PATHS)} paths with {library}", flush=True)
     if "ceilings" not in skipped:
-        for name, work in ceilings(place):
-            journal.step("ceiling", name, work)
+        for name, ceiling in ceilings(place):
+            journal.step("ceiling", name, ceiling)
     quick = []
     for case in cases:
         record = journal.step(

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 import tallfit
 
@@ -90,7 +91,7 @@ class Place:
         seconds: dict[str, float] = {}
         launches: Counter[str] = Counter()
         for event in profile.kineto_results.events():
-            if event.device_type() == torch.autograd.DeviceType.CUDA:
+            if event.device_type().name == "CUDA":
                 name = short_name(event.name())
                 seconds[name] = seconds.get(name, 0) + 1e-9 * event.duration_ns()
                 launches[name] += 1
@@ -111,7 +112,7 @@ def as_tensor(result: Any) -> Tensor:
     if isinstance(result, tallfit.DeviceArray):
         result = result.to_numpy()
     # A fitted attribute is read-only, and so cannot be shared.
-    return torch.tensor(result) if isinstance(result, np.ndarray) else torch.from_dlpack(result)
+    return torch.tensor(result) if isinstance(result, np.ndarray) else from_dlpack(result)
 
 
 class DeviceCopy:

@@ -85,7 +85,8 @@ TEST_F(ModelFile, FilesOfFormatVersion1StillOpen) {
 }
 
 TEST_F(ModelFile, MomentsOfFormatVersion1StillOpen) {
-  const Moments moments = load_moments(source_path("tests/fixtures/v1/command/moments.safetensors"));
+  const Moments moments =
+      load_moments(source_path("tests/fixtures/v1/command/moments.safetensors"));
   EXPECT_THAT(moments.class_weights(), testing::ElementsAre(59, 71, 48));
   EXPECT_EQ(moments.feature_names.at(0), "alcohol");
   EXPECT_EQ(moments.class_scatters().size(), 3U);

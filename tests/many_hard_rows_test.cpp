@@ -16,7 +16,7 @@ using testing::ElementsAre;
 using testing::Not;
 
 constexpr double kPromised = 1e-10;
-constexpr Index kRows = 9000;
+constexpr Index kManyRows = 9000;
 constexpr Index kCols = 12;
 
 class ManyHardRows : public BackendTest {
@@ -91,7 +91,7 @@ Matrix layer_normed(Matrix x) {
 }
 
 TEST_P(ManyHardRows, OneHotCodesCostOneMorePass) {
-  const Matrix x = with_codes(random_matrix(2 * kRows, kCols, 1));
+  const Matrix x = with_codes(random_matrix(2 * kManyRows, kCols, 1));
   const Matrix y = random_targets(x, 2, 1);
   const Matrix weights = random_weights(x.rows(), 1);
   // The least norm gives the codes coefficients that add up to 0.
@@ -119,7 +119,7 @@ TEST_P(ManyHardRows, OneHotCodesCostOneMorePass) {
 }
 
 TEST_P(ManyHardRows, LdaAndPcaOfOneHotCodes) {
-  const Matrix labels = random_labels(kRows, 4, 2);
+  const Matrix labels = random_labels(kManyRows, 4, 2);
   const Matrix x = with_codes(separated_features(labels, kCols, 2));
   const LdaModel lda = classify(x, labels);
   EXPECT_THAT(passes, ElementsAre("moments", "gradient"));
@@ -133,7 +133,7 @@ TEST_P(ManyHardRows, LdaAndPcaOfOneHotCodes) {
   const PcaModel pca = watched([&] { return fit_pca(context(), stored(x)); });
   EXPECT_THAT(passes, ElementsAre("moments", "gradient"));
   Matrix variances(kCols, kCols);
-  for (Index j = 0; j < kCols; ++j) variances(j, j) = pca.explained_variance[j] * (kRows - 1);
+  for (Index j = 0; j < kCols; ++j) variances(j, j) = pca.explained_variance[j] * (kManyRows - 1);
   EXPECT_TRUE(
       close(reference::congruence(reference::moments(x).scatter, transposed(pca.components)),
             variances, kSolved));
@@ -142,7 +142,7 @@ TEST_P(ManyHardRows, LdaAndPcaOfOneHotCodes) {
 
 TEST_P(ManyHardRows, LdaKeepsTheDigitsOfANearCopy) {
   // Exact mixtures of the columns span the same space, so they give the same classifier.
-  const Matrix labels = random_labels(kRows, 4, 3);
+  const Matrix labels = random_labels(kManyRows, 4, 3);
   Matrix x = separated_features(labels, kCols, 3);
   for (double& value : x.values()) value = std::round(value * 1024) / 1024;
   const Matrix mixed = with_near_copy(x, 1, 0x1p-22);
@@ -155,9 +155,9 @@ TEST_P(ManyHardRows, LdaKeepsTheDigitsOfANearCopy) {
 }
 
 TEST_P(ManyHardRows, ADependenceWithinTheClassesAloneTakesQr) {
-  const Matrix labels = random_labels(kRows, 4, 4);
+  const Matrix labels = random_labels(kManyRows, 4, 4);
   Matrix x = separated_features(labels, kCols, 4);
-  for (Index i = 0; i < kRows; ++i) x(i, 1) = x(i, 0) + labels(i, 0);
+  for (Index i = 0; i < kManyRows; ++i) x(i, 1) = x(i, 0) + labels(i, 0);
   const LdaModel model = classify(x, labels);
   EXPECT_THAT(passes, Contains("QR"));
   EXPECT_THAT(model.dependent_columns, ElementsAre(0, 1));
@@ -198,7 +198,7 @@ TEST_P(ManyHardRows, TheLeastNormOfHundredsOfDependentColumns) {
 }
 
 TEST_P(ManyHardRows, NearCopiesOnBothSidesOfTheCutoff) {
-  const Matrix base = random_matrix(kRows, kCols, 7);
+  const Matrix base = random_matrix(kManyRows, kCols, 7);
   for (const double gap : {1e-7, 1e-11, 3e-13, 3e-14, 0.0}) {
     SCOPED_TRACE(gap);
     const Matrix x = with_near_copy(base, 5, gap);
@@ -216,8 +216,8 @@ TEST_P(ManyHardRows, NearCopiesOnBothSidesOfTheCutoff) {
 }
 
 TEST_P(ManyHardRows, ADependenceAmongNearCopiesTakesASecondPass) {
-  Matrix x = with_near_copy(random_matrix(kRows, kCols, 8), 1, 1e-9);
-  for (Index i = 0; i < kRows; ++i) x(i, 2) = x(i, 1) + (x(i, 1) - x(i, 0));
+  Matrix x = with_near_copy(random_matrix(kManyRows, kCols, 8), 1, 1e-9);
+  for (Index i = 0; i < kManyRows; ++i) x(i, 2) = x(i, 1) + (x(i, 1) - x(i, 0));
   const PcaModel model = watched([&] { return fit_pca(context(), stored(x)); });
   EXPECT_THAT(passes, ElementsAre("moments", "gradient", "gradient"));
   // The three columns are a + (0, e, 2e), which leaves twice e's variance off the line of a.
@@ -226,7 +226,7 @@ TEST_P(ManyHardRows, ADependenceAmongNearCopiesTakesASecondPass) {
 }
 
 TEST_P(ManyHardRows, StandardErrorsOfCorrelatedColumns) {
-  Matrix x = random_matrix(kRows, kCols, 9);
+  Matrix x = random_matrix(kManyRows, kCols, 9);
   for (Index j = 1; j < kCols; ++j) x = with_near_copy(std::move(x), j, 2e-3);
   const Matrix y = random_targets(x, 1, 9);
   const RegressionModel model = fit(stored(x), y, {.inference = true});
@@ -240,7 +240,7 @@ TEST_P(ManyHardRows, StandardErrorsOfCorrelatedColumns) {
 }
 
 TEST_P(ManyHardRows, ManyTargetsShareOnePassOfRefinement) {
-  const Matrix x = conditioned(kRows, kCols, 1e3, 10);
+  const Matrix x = conditioned(kManyRows, kCols, 1e3, 10);
   Matrix y = random_targets(x, 40, 10, 0.01);
   for (const bool intercept : {true, false}) {
     const RegressionModel model = fit(stored(x), y, {.intercept = intercept});
@@ -260,7 +260,7 @@ TEST_P(ManyHardRows, ManyTargetsShareOnePassOfRefinement) {
   EXPECT_TRUE(close(ridge.coef, reference::regression(x, y, {}, true, 10).coef, kPromised));
 
   // Only double-double can show that a fit is exact.
-  for (Index i = 0; i < kRows; ++i) y(i, 17) = 2 * x(i, 3);
+  for (Index i = 0; i < kManyRows; ++i) y(i, 17) = 2 * x(i, 3);
   const RegressionModel mixed = fit(stored(x), y);
   EXPECT_THAT(passes, Contains("refinement"));
   EXPECT_EQ(mixed.coef(17, 3), 2);
@@ -269,7 +269,7 @@ TEST_P(ManyHardRows, ManyTargetsShareOnePassOfRefinement) {
 }
 
 TEST_P(ManyHardRows, AWaitingUpdateMeasuresOnlyTheWeakDirections) {
-  const Matrix labels = random_labels(2 * kRows, 3, 11);
+  const Matrix labels = random_labels(2 * kManyRows, 3, 11);
   const Matrix rows = with_near_copy(separated_features(labels, kCols, 11), 1, 1e-7);
   const Stored x = stored(rows);
   const Stored tags = stored(labels, DType::int64);
@@ -277,10 +277,10 @@ TEST_P(ManyHardRows, AWaitingUpdateMeasuresOnlyTheWeakDirections) {
     const Stored y = stored(random_targets(rows, 1, 11, noise));
     const Moments moments = watched([&] {
       Moments sum;
-      for (const Index first : {Index{0}, kRows}) {
-        sum.update_and_wait(context(), x.view().row_range(first, kRows),
-                            {.targets = y.view().row_range(first, kRows),
-                             .labels = tags.view().row_range(first, kRows)});
+      for (const Index first : {Index{0}, kManyRows}) {
+        sum.update_and_wait(context(), x.view().row_range(first, kManyRows),
+                            {.targets = y.view().row_range(first, kManyRows),
+                             .labels = tags.view().row_range(first, kManyRows)});
       }
       return sum;
     });
@@ -296,7 +296,7 @@ TEST_P(ManyHardRows, AWaitingUpdateMeasuresOnlyTheWeakDirections) {
 }
 
 TEST_P(ManyHardRows, ACloseFitOfIllConditionedRowsCanBeContinued) {
-  const Matrix x = with_near_copy(random_matrix(kRows, kCols, 12), 1, 1e-7);
+  const Matrix x = with_near_copy(random_matrix(kManyRows, kCols, 12), 1, 1e-7);
   const Matrix y = random_targets(x, 1, 12, 1e-9);
   Moments moments;
   const RegressionModel model = fit(stored(x), y, {.keep_moments = &moments});
@@ -304,12 +304,12 @@ TEST_P(ManyHardRows, ACloseFitOfIllConditionedRowsCanBeContinued) {
 }
 
 TEST(ManyHardRowsOnRanks, AllMeasureTheSameDirections) {
-  const Matrix x = with_codes(with_near_copy(random_matrix(kRows, kCols, 13), 1, 1e-3));
+  const Matrix x = with_codes(with_near_copy(random_matrix(kManyRows, kCols, 13), 1, 1e-3));
   const Matrix y = random_targets(x, 2, 13, 0.1);
   Context host({.device = Device::cpu()});
   const RegressionModel want = fit_regression(host, x.view(), y.view(), {.solver = Solver::qr});
   DeviceGroup(std::vector(3, Device::cpu())).run([&](Context& own, Communicator& peers) {
-    const std::array<Index, 4> cuts{0, 0, 2000, kRows};
+    const std::array<Index, 4> cuts{0, 0, 2000, kManyRows};
     const Index first = cuts[peers.rank()];
     const Index count = cuts[peers.rank() + 1] - first;
     const RegressionModel got =

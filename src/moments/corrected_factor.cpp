@@ -264,10 +264,9 @@ class Correction {
       const double error =
           kRoundoff * length *
           (2 * amplification * combination_length(i) + kMostSafeCondition * length);
-      if (!(kMaxShortening * root.upper(place, place) >= length || length <= kFactorNoise ||
-            error <= square(kFactorNoise))) {
-        return false;
-      }
+      const bool has_digits = kMaxShortening * root.upper(place, place) >= length ||
+                              length <= kFactorNoise || error <= square(kFactorNoise);
+      if (!has_digits) return false;
     }
     return all_finite(combinations_.values());
   }
@@ -310,8 +309,8 @@ class Correction {
     for (Index t = 0; t < left.rows(); ++t) least_share = std::min(least_share, left(t, t));
     peers_.agree("least share", {&least_share, 1});
     const PivotedCholesky residuals = agreed_cholesky(peers_, std::move(left), kScatterNoise);
-    std::vector<Index> ordered;
-    for (const Index t : residuals.order) ordered.push_back(targets_[t]);
+    std::vector<Index> ordered = residuals.order;
+    for (Index& t : ordered) t = targets_[t];
     write(residuals.upper, std::ssize(features_), ordered, factor);
 
     factor.blurred_residuals = least_share * kMostStreamedCondition < 1;

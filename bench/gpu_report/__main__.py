@@ -52,6 +52,10 @@ def main() -> int:
             commands.error(str(error))
         return 0
 
+    left = arguments.out / ("measure.jsonl" if arguments.command == "measure" else "verify.tar.gz")
+    if left.exists() and left.stat().st_size > 0:
+        commands.error(f"{left} holds an earlier run; remove it, or name another folder")
+
     if arguments.command == "measure":
         try:
             chosen = cases.chosen(arguments.cases)
@@ -67,7 +71,7 @@ def main() -> int:
         from .measure import measure
         from .place import Place
 
-        journal = Journal(arguments.out / "measure.jsonl")
+        journal = Journal(left)
         place = Place(arguments.device, arguments.simulated, arguments.shrink, arguments.seconds)
         measure(journal, place, chosen, arguments.skip)
     else:

@@ -103,6 +103,8 @@ class Case:
         for key, choices in CHOICES.items():
             if getattr(case, key) not in choices:
                 raise ValueError(f"the {key} of '{name}' must be one of {', '.join(choices)}")
+        if min(case.n, case.outputs) < 1 or case.classes < 2 or case.rows < 0:
+            raise ValueError(f"'{name}' needs n ≥ 1, outputs ≥ 1, classes ≥ 2 and rows ≥ 0")
         return case
 
     @property

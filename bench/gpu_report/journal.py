@@ -34,4 +34,7 @@ class Journal:
 
 
 def read(path: Path) -> list[Record]:
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    try:
+        return [json.loads(line) for line in path.read_text().splitlines()]
+    except ValueError as error:
+        raise ValueError(f"{path} is not a report's JSON lines: {error}") from None

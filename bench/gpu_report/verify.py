@@ -54,6 +54,13 @@ def verify(journal: Journal, pack: Path, skipped: Sequence[str], only: str | Non
         "RC_PARAMS": "seed=2026 max_success=10",
     }
 
+    # Without a GPU the tests would be skipped, and so would pass.
+    fit = ["pca", str(pack / "data/wine.csv"), "--device", "cuda"]
+    start = partial(run, [for_tests["TALLFIT_COMMAND"], *fit], out / "start.txt", 60, for_tests)
+    if "failure" in journal.step("program", "a first fit on the GPU", start):
+        print((out / "start.txt").read_text(), end="")
+        return
+
     def sanitized(tool: str) -> list[str]:
         # Some tests make CUDA calls fail on purpose.
         flags = ["--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"]

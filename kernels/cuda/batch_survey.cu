@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(kItemThreads) survey_kernel(Rows rows, BatchMo
     }
   });
   positive = sum_over_lanes(positive);
-  if (threadIdx.x % kWarpSize == 0 && positive != 0) atomicAdd(&verdict.rows, positive);
+  if (lane() == 0 && positive != 0) atomicAdd(&verdict.rows, positive);
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 namespace tallfit::gpu {
 
 struct BlockTeam {
-  static constexpr int kWarps = kItemThreads / kWarpSize;
-
   template <class Body>
   __device__ void each(Index count, Body body) const {
 #pragma unroll 1
@@ -21,15 +19,15 @@ struct BlockTeam {
 #pragma unroll 1
     for (Index j = threadIdx.x; j < count; j += kItemThreads) own += term(j);
     own = sum_over_lanes(own);
-    if (threadIdx.x % kWarpSize == 0) warp_sums[threadIdx.x / kWarpSize] = own;
+    if (lane() == 0) warp_sums[threadIdx.x / kWarpSize] = own;
     __syncthreads();
     double total = 0;
-    for (int warp = 0; warp < kWarps; ++warp) total += warp_sums[warp];
+    for (int warp = 0; warp < kItemWarps; ++warp) total += warp_sums[warp];
     __syncthreads();
     return total;
   }
 
-  double* warp_sums;  ///< kWarps doubles of shared memory.
+  double* warp_sums;  ///< kItemWarps doubles of shared memory.
 };
 
 }  // namespace tallfit::gpu

@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kItemThreads)
   const auto warp_positive = sum_over_lanes<std::uint64_t>(positive);
   constexpr auto kRelaxed = GlobalTable::kRelaxed;
   using Word = GlobalTable::Atomic<std::uint64_t>;
-  if (threadIdx.x % kWarpSize == 0) Word(tally->rows).fetch_add(warp_positive, kRelaxed);
+  if (lane() == 0) Word(tally->rows).fetch_add(warp_positive, kRelaxed);
   if (bad_weight != kNoRow) Word(tally->bad_weight).fetch_min(bad_weight, kRelaxed);
   if (full) tally->table_full = 1;
 }

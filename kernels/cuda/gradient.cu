@@ -62,7 +62,7 @@ struct BlockState {
   DescentState descent;
   GradientSums pass;
   GradientSums own;  ///< With this block's sums, and with its inputs in the cache if there is one.
-  double warp_sums[BlockTeam::kWarps];
+  double warp_sums[kItemWarps];
 };
 
 constexpr Index kStateDoubles = sizeof(BlockState) / sizeof(double);
@@ -183,7 +183,7 @@ __global__ void __launch_bounds__(kItemThreads, 2)
 __global__ void __launch_bounds__(kItemThreads)
     batch_outputs_kernel(const __grid_constant__ GradientSums pass,
                          const __grid_constant__ BatchOutputs outputs) {
-  __shared__ double warp_sums[BlockTeam::kWarps];
+  __shared__ double warp_sums[kItemWarps];
   outputs.write(BlockTeam{warp_sums}, pass, blockIdx.x);
 }
 

@@ -218,7 +218,7 @@ class GradientTile {
   __device__ __forceinline__ void add_scalar_sums(const GradientSums& pass, int first, int group,
                                                   int count) const {
 #pragma unroll 1
-    for (int item = thread() / kWarpSize; item < 3 * group; item += BlockTeam::kWarps) {
+    for (int item = thread() / kWarpSize; item < 3 * group; item += kItemWarps) {
       const int v = item / 3;
       const double* const terms = item % 3 == 0   ? weighted(v)
                                   : item % 3 == 1 ? squared(v)

@@ -12,6 +12,7 @@ namespace tallfit::gpu {
 
 inline constexpr int kWarpSize = 32;
 inline constexpr int kItemThreads = 256;
+inline constexpr int kItemWarps = kItemThreads / kWarpSize;
 
 /// Enough blocks of kItemThreads to fill the card, or to cover `items` if that takes fewer.
 inline unsigned item_blocks(const Queue& queue, Index items) {

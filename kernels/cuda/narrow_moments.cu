@@ -203,22 +203,14 @@ void add_panels(const Queue& queue, DenseAlgebra& algebra, const Rows& rows,
   const Scratch<float> grams(queue, plan.runs * plan.pitch * plan.pitch);
   const auto line = [&](Index index) { return figures.data() + index * width; };
 
-  for (Index first = 0; first < rows.count(); first += plan.panel_rows()) {
-    const Index count = std::min(plan.panel_rows(), rows.count() - first);
-    const Panel panel{rows.range(first, count),
-                      totals,
-                      few,
-                      partials.data(),
-                      line(0),
-                      line(1),
-                      line(2),
-                      line(3 + 2 * classes),
-                      line(3),
-                      line(3 + classes)};
+  for_each_chunk(rows, plan.panel_rows(), [&](Index, const Rows& chunk) {
+    const Panel panel{chunk,   totals,           few,     partials.data(),
+                      line(0), line(1),          line(2), line(3 + 2 * classes),
+                      line(3), line(3 + classes)};
     measure<T>(queue, panel);
 
-    const Index runs = ceil_div(count, plan.run_rows);
-    const Index padded = runs * round_up(ceil_div(count, runs), kSliceRows);
+    const Index runs = ceil_div(chunk.count(), plan.run_rows);
+    const Index padded = runs * round_up(ceil_div(chunk.count(), runs), kSliceRows);
     narrow_kernel<T><<<dim3(ceil_div(plan.pitch, ShiftedTile::kCols), padded / kSliceRows),
                        ShiftedTile::kCols, 0, queue.stream()>>>(panel, narrowed.data(), plan.pitch);
     check_launch();
@@ -228,7 +220,7 @@ void add_panels(const Queue& queue, DenseAlgebra& algebra, const Rows& rows,
     fold_kernel<<<item_blocks(queue, width * width), kItemThreads, 0, queue.stream()>>>(
         panel, grams.data(), plan.pitch, static_cast<int>(runs));
     check_launch();
-  }
+  });
 }
 
 }  // namespace

@@ -115,10 +115,9 @@ class LaneSums {
 
 template <class T, int kCols>
 __global__ void __launch_bounds__(RowStream::kThreads, resident_blocks(kCols))
-    skinny_gradient_kernel(const __grid_constant__ Task given) {
+    skinny_gradient_kernel(const __grid_constant__ Task task) {
   extern __shared__ __align__(16) std::byte shared[];
   // Only the widest rows need more than 8 columns a lane. Told so, the compiler folds the offsets.
-  const Task& task = given;
   if (kCols > 8) __builtin_assume(task.group_lanes == kWarpSize);
   const GradientSums& pass = task.pass;
   const int thread = static_cast<int>(threadIdx.x);

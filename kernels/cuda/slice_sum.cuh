@@ -6,8 +6,6 @@
 
 namespace tallfit::gpu {
 
-inline constexpr int kItemWarps = kItemThreads / kWarpSize;
-
 /// Adds the sum of `value` over the block's warps to each lane's `total`, unless that is null. All
 /// kItemThreads threads must call it.
 __device__ inline void add_over_warps(double* total, double value) {
